@@ -1,0 +1,56 @@
+// Package fencing lets storage refuse a lock holder that overslept.
+//
+// Every guard follows one rule. In the same atomic step as the access, it
+// refuses a token below the highest it has seen for that resource, and
+// otherwise records the token. An equal token passes, because a holder writes
+// many times. The package knows nothing of locks: any rising number will do.
+package fencing
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// A Token orders the holders of one lock: a later holder has a higher token.
+// Tokens are positive and start near 1.8e15, so store them in 64 bits.
+type Token int64
+
+// String returns the token in decimal.
+func (t Token) String() string { return strconv.FormatInt(int64(t), 10) }
+
+var (
+	// ErrStale means that a later holder has already used the resource.
+	// The refused access changed nothing.
+	ErrStale = errors.New("stale fencing token")
+
+	// ErrInvalidToken means that a token is not a positive whole number.
+	ErrInvalidToken = errors.New("invalid fencing token")
+)
+
+// StaleError names the two tokens behind an [ErrStale].
+type StaleError struct {
+	Resource string
+	Token    Token // the refused token
+	Highest  Token // the highest token seen for Resource
+}
+
+func (e *StaleError) Error() string {
+	return fmt.Sprintf("%v: %d is below %d, already seen for %q", ErrStale, e.Token, e.Highest, e.Resource)
+}
+
+// Unwrap returns [ErrStale].
+func (e *StaleError) Unwrap() error { return ErrStale }
+
+// Check applies the fencing rule to token, given the highest token recorded
+// for resource, or zero if there is none. A guard calls it and records token
+// in one atomic step.
+func Check(resource string, token, highest Token) error {
+	if token <= 0 {
+		return fmt.Errorf("%w: %d is not positive", ErrInvalidToken, token)
+	}
+	if token < highest {
+		return &StaleError{Resource: resource, Token: token, Highest: highest}
+	}
+	return nil
+}
