@@ -1,6 +1,7 @@
 package fencing
 
 import (
+	"cmp"
 	"context"
 	"sync"
 )
@@ -22,7 +23,7 @@ type fence struct {
 // running it. Calls for one resource run one at a time. The token stays
 // recorded if fn fails.
 func (g *Guard) Do(ctx context.Context, resource string, token Token, fn func() error) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(Check(resource, token, 0), ctx.Err()); err != nil {
 		return err
 	}
 	f := g.fence(resource)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // A Token orders the holders of one lock: a later holder has a higher token.
@@ -19,6 +20,16 @@ type Token int64
 // String returns the token in decimal.
 func (t Token) String() string { return strconv.FormatInt(int64(t), 10) }
 
+// ParseToken reads a token in decimal, with or without space around it.
+// Anything else is an [ErrInvalidToken].
+func ParseToken(text string) (Token, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 63)
+	if err != nil || n == 0 {
+		return 0, fmt.Errorf("%w: %.40q is not a whole number from 1 to 2^63-1", ErrInvalidToken, text)
+	}
+	return Token(n), nil
+}
+
 var (
 	// ErrStale means that a later holder has already used the resource.
 	// The refused access changed nothing.
@@ -26,6 +37,11 @@ var (
 
 	// ErrInvalidToken means that a token is not a positive whole number.
 	ErrInvalidToken = errors.New("invalid fencing token")
+
+	// ErrCorrupt means that a stored fence is damaged, or in a format that this
+	// version does not know. The guard refuses every token and leaves the fence
+	// as it is, since starting again from zero would let stale holders in.
+	ErrCorrupt = errors.New("unreadable fence")
 )
 
 // StaleError names the two tokens behind an [ErrStale].
