@@ -1,0 +1,83 @@
+package master
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrRegrouping means that the master serves nobody until its group has been changed.
+var ErrRegrouping = errors.New("is being regrouped; if redfence regroup was interrupted, run it again")
+
+var (
+	errClosed  = errors.New("the client is closed")
+	errBacklog = errors.New("is too far behind with this client's requests")
+	errEnded   = errors.New("the lease has ended")
+)
+
+// A MismatchError means that the master belongs to another group or format.
+type MismatchError struct{ text string }
+
+func (e *MismatchError) Error() string { return e.text }
+
+// A DeniedError means a wrong password or a command that is not allowed.
+// Waiting does not mend it.
+type DeniedError struct{ text string }
+
+func (e *DeniedError) Error() string { return e.text }
+
+// Is reports whether err is or wraps an E.
+func Is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// denials are parts of the messages that Redis 6.2 to 8 and Valkey use. Inside
+// a script the error codes are lost, so only the text tells.
+var denials = []string{
+	"NOAUTH", "WRONGPASS", "NOPERM", "invalid password", "without any password configured",
+	"user executing the script", "ACL failure", "unknown command", "command called from",
+}
+
+// scriptPlace matches the position in the script that Redis adds to an error.
+var scriptPlace = regexp.MustCompile(` script: [0-9a-f]{40}, on .*`)
+
+func serverError(text string) error {
+	// The arguments of an unknown AUTH hold the password.
+	text, _, _ = strings.Cut(text, ", with args beginning with")
+	text = scriptPlace.ReplaceAllString(text, "")
+	if strings.Contains(text, "NOINFO") {
+		return &DeniedError{"denies INFO, by which a restart is noticed: allow it (ACL +info), or use WithTrustedPersistence " +
+			"(--trust-persistence), which assumes appendfsync always and that no master ever restarts from older data"}
+	}
+	if strings.HasPrefix(text, "MOVED ") || strings.Contains(text, "non local key") {
+		return &DeniedError{`is a node of a Redis Cluster: name it as redis+cluster://host:port, and use a key prefix with a hash tag, such as "{locks}"`}
+	}
+	for _, denial := range denials {
+		if strings.Contains(text, denial) {
+			return &DeniedError{text}
+		}
+	}
+	return errors.New(text)
+}
+
+// Explain turns a failed call's error into a short cause with no password.
+func Explain(err error, timeout time.Duration) error {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("no answer within %v", timeout)
+	}
+	if reply, ok := errors.AsType[redis.Error](err); ok {
+		return serverError(reply.Error())
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err // the caller adds the address
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+-- The waiting queue. It is advice: it can delay a vote, and never causes one.
+--
+-- A name's queue is a sorted set of tickets, which sort by arrival. A ticket
+-- counts only while its waiter keeps a key of its own alive.
+
+local TICKET_LIFE = '700'
+local any_queue = prefix .. 'redfence:queues'
+
+-- While nobody waits, this one look spares the whole batch all queue work.
+local queues = call('EXISTS', any_queue) == 1
+
+local function queue_of(name)
+  return prefix .. 'redfence:queue:' .. string.sub(name, #prefix + 1)
+end
+
+local function life_of(ticket)
+  return prefix .. 'redfence:waiter:' .. ticket
+end
+
+-- head returns the earliest live ticket for a name, and the time it has left.
+local function head(name)
+  local queue = queue_of(name)
+  while true do
+    local ticket = call('ZRANGE', queue, '0', '0')[1]
+    if not ticket then
+      return nil
+    end
+    local left = call('PTTL', life_of(ticket))
+    if left > 0 then
+      return ticket, left
+    end
+    call('ZREM', queue, ticket)
+  end
+end
+
+-- ahead is like head, but only for a waiter that came before this ticket.
+local function ahead(name, ticket)
+  local earliest, left = head(name)
+  if earliest and (ticket == '' or earliest < ticket) then
+    return earliest, left
+  end
+end
+
+local function join(ticket, first, last, step)
+  if ticket == '' then
+    return
+  end
+  queues = true
+  call('SET', any_queue, '', 'PX', TICKET_LIFE)
+  call('SET', life_of(ticket), '', 'PX', TICKET_LIFE)
+  for i = first, last, step do
+    local queue = queue_of(ARGV[i])
+    call('ZADD', queue, '0', ticket)
+    call('PEXPIRE', queue, TICKET_LIFE)
+  end
+end
+
+-- wake tells the head of each free name's queue, unless that is `except`.
+local function wake(except, first, last)
+  for i = first, last do
+    local ticket = head(ARGV[i])
+    if ticket and ticket ~= except and call('EXISTS', ARGV[i]) == 0 then
+      -- A ticket ends with its client's id. An ACL may deny the channel.
+      redis.pcall('PUBLISH', prefix .. 'redfence:wake:' .. string.sub(ticket, -16), ticket .. ARGV[i])
+    end
+  end
+end
+
+-- leave(ticket, names...)
+function ops.leave(at, last)
+  if queues then
+    local ticket = ARGV[at]
+    if ticket ~= '' then
+      for i = at + 1, last do
+        call('ZREM', queue_of(ARGV[i]), ticket)
+      end
+    end
+    wake(ticket, at + 1, last)
+  end
+  return OK
+end
+
+-- peek(ticket, names...) joins each name's queue, and lists the names that
+-- this ticket could take now.
+function ops.peek(at, last)
+  if since then
+    return SITS_OUT
+  end
+  local ticket, free = ARGV[at], {NUMBERS}
+  for i = at + 1, last do
+    if call('EXISTS', ARGV[i]) == 0 and not (queues and ahead(ARGV[i], ticket)) then
+      free[#free + 1] = i - at - 1
+    end
+  end
+  pcall(join, ticket, at + 1, last, 1)
+  return free
+end

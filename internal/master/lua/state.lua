@@ -1,0 +1,52 @@
+-- Every call starts here. The other files are appended to this one.
+--
+-- Tokens are near 1.8e15, and Lua rounds such numbers in `..` and tostring.
+-- Only string.format, command arguments and return values are exact.
+
+local FORMAT = 1
+local OK, REFILLED, REFUSED, SITS_OUT, HELD, QUEUED, NUMBERS = -1, -2, -3, -4, -5, -6, -7
+
+local ARGV, call, format = ARGV, redis.call, string.format
+local state, prefix, group_size, offered_id = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
+
+local function microseconds()
+  local t = call('TIME')
+  return tonumber(t[1]) * 1000000 + tonumber(t[2])
+end
+
+local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', 'run_id', 'id')
+local stored_format, size = tonumber(stored[1] or 0), stored[2]
+if stored_format > FORMAT or (size and size ~= group_size) then
+  return {'', stored_format, tonumber(size or 0), 0, 0, 0}
+end
+local since, longest, floor = stored[3] and tonumber(stored[3]), tonumber(stored[4] or 0), tonumber(stored[5] or 0)
+
+-- A client that trusts persistence offers an id, and so needs no INFO.
+local id, forgot
+if offered_id == '' then
+  local info = redis.pcall('INFO', 'server')
+  if type(info) ~= 'string' then
+    return redis.error_reply('NOINFO')
+  end
+  id = string.match(info, '%w+', string.find(info, 'run_id:', 1, true) + 7)
+  forgot = stored[6] ~= id
+else
+  id, forgot = stored[7] or offered_id, not stored[1]
+end
+
+-- A master that may have forgotten its votes sits out.
+local age = 0
+if forgot or since then
+  local now = microseconds()
+  if forgot or since > now then
+    since = now
+    call('HSET', state, 'format', FORMAT, offered_id == '' and 'run_id' or 'id', id, 'since', since)
+  end
+  age = now - since
+end
+if offered_id ~= '' and not stored[7] then
+  call('HSET', state, 'id', id)
+end
+
+-- Each operation gets the positions of its first and last argument in ARGV.
+local ops = {}
