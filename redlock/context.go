@@ -1,0 +1,68 @@
+package redlock
+
+import (
+	"context"
+	"slices"
+)
+
+// A leaseContext ends with its lease. It reads the clock when it is asked, so
+// a process that wakes from a pause never sees a stale lease as alive.
+type leaseContext struct {
+	context.Context
+	cancel context.CancelCauseFunc
+	lease  *Lease
+}
+
+func (c *leaseContext) Err() error {
+	c.follow()
+	return c.Context.Err()
+}
+
+func (c *leaseContext) Done() <-chan struct{} {
+	c.follow()
+	return c.Context.Done()
+}
+
+// follow ends the context if the lease has ended.
+func (c *leaseContext) follow() {
+	if c.lease.check() != nil {
+		c.cancel(context.Cause(c.lease.ctx.Context))
+	}
+}
+
+// A leaseKey finds the innermost lease that covers a request.
+type leaseKey struct {
+	client  *Client
+	request *request
+}
+
+func (c *leaseContext) Value(key any) any {
+	if k, ok := key.(leaseKey); ok && c.lease.covers(k) {
+		return c.lease
+	}
+	return c.Context.Value(key)
+}
+
+func (l *Lease) covers(k leaseKey) bool {
+	if l.client != k.client || l.request.semaphore != k.request.semaphore {
+		return false
+	}
+	for _, name := range k.request.names {
+		if _, found := slices.BinarySearch(l.request.names, name); !found {
+			return false
+		}
+	}
+	return true
+}
+
+// Within returns a context that ends with ctx or with the lease, for work that
+// has to stop in either case. Call cancel when the work is done.
+func (l *Lease) Within(ctx context.Context) (_ context.Context, cancel context.CancelFunc) {
+	c := &leaseContext{lease: l}
+	c.Context, c.cancel = context.WithCancelCause(ctx)
+	stop := context.AfterFunc(l.ctx.Context, c.follow)
+	return c, func() {
+		stop()
+		c.cancel(nil)
+	}
+}
