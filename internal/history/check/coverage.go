@@ -1,0 +1,70 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/redfence/redfence/internal/history"
+)
+
+// The least traffic that makes a run count.
+const (
+	minGrantsPerWorkload = 3
+	minGrantsAmidFaults  = 10
+)
+
+// Coverage checks that the run was a test at all: every fault fired, and every
+// workload got grants. It finds no violations, only doubt.
+func Coverage(h *history.History) Result {
+	failed := failedFaults(h)
+	r := Result{Name: "coverage", Summary: fmt.Sprintf("%d of %d faults fired", len(h.Faults)-failed, len(h.Faults))}
+	firstFault := never
+	for _, f := range h.Faults {
+		if f.Error != "" {
+			r.doubt("%v", f)
+		} else if !f.Kind.Lasting() {
+			firstFault = min(firstFault, f.Start)
+		}
+	}
+
+	granted := h.Granted()
+	if amid := firstAfter(granted, h.Run.Healed) - firstAfter(granted, firstFault); firstFault != never {
+		r.Summary += fmt.Sprintf(", %d grants among them", max(amid, 0))
+		if amid < minGrantsAmidFaults {
+			r.doubt("too little traffic: at least %d are needed", minGrantsAmidFaults)
+		}
+	}
+	if len(granted) == 0 {
+		r.doubt("nothing was granted")
+	}
+	for _, workload := range Starved(h) {
+		r.doubt("too little traffic: %q had fewer than %d grants", workload, minGrantsPerWorkload)
+	}
+	return r
+}
+
+// Starved returns the workloads with too few grants to be judged.
+func Starved(h *history.History) []string {
+	grants := make(map[string]int)
+	for _, a := range h.Acquires {
+		if a.Outcome == history.OK {
+			grants[a.Workload]++
+		}
+	}
+	var starved []string
+	for _, workload := range h.Run.Workloads {
+		if grants[workload] < minGrantsPerWorkload {
+			starved = append(starved, workload)
+		}
+	}
+	return starved
+}
+
+func failedFaults(h *history.History) int {
+	failed := 0
+	for _, f := range h.Faults {
+		if f.Error != "" {
+			failed++
+		}
+	}
+	return failed
+}

@@ -1,0 +1,150 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/redfence/redfence/fencing"
+	"github.com/redfence/redfence/internal/history"
+)
+
+// Register checks that each resource is a linearizable register which refuses
+// exactly the tokens below the highest it has accepted. No fault excuses it.
+func Register(h *history.History, timeout time.Duration) Result {
+	refused := 0
+	for _, a := range h.Accesses {
+		if a.Outcome == history.Refused {
+			refused++
+		}
+	}
+	r := Result{Name: "fenced register", Summary: fmt.Sprintf("%d accesses, %d refused as stale", len(h.Accesses), refused)}
+	deadline := time.Now().Add(timeout)
+	for resource, accesses := range groups(h.Accesses, resourceOf) {
+		for _, part := range split(operations(accesses)) {
+			// Porcupine takes 0 for no limit.
+			verdict, info := porcupine.CheckOperationsVerbose(part.model(), part.ops, max(time.Until(deadline), 1))
+			if verdict == porcupine.Illegal {
+				r.add(part.witness(resource, info))
+			}
+			if verdict == porcupine.Unknown || time.Now().After(deadline) {
+				r.doubt("the search for a linearization took more than %v", timeout)
+				return r
+			}
+		}
+	}
+	return r
+}
+
+func resourceOf(a history.Access) string { return a.Resource }
+
+// A register is the sequential specification.
+type register struct {
+	value   history.Value
+	highest fencing.Token
+}
+
+func (s register) step(a history.Access) (legal bool, next register) {
+	if a.Token < s.highest {
+		return a.Outcome != history.OK, s
+	}
+	s.highest = a.Token
+	if a.Write {
+		s.value = a.Value
+	}
+	return a.Outcome == history.Unknown || a.Outcome == history.OK && a.Value == s.value, s
+}
+
+// operations returns the accesses of one resource in order of call. One with
+// an unknown outcome stays open until a higher token is accepted: from then on
+// it can only be refused, which is the same as never arriving.
+func operations(accesses []history.Access) []porcupine.Operation {
+	accepted := slices.DeleteFunc(slices.Clone(accesses), func(a history.Access) bool { return a.Outcome != history.OK })
+	slices.SortFunc(accepted, func(a, b history.Access) int { return cmp.Compare(a.Token, b.Token) })
+	fenced := make([]time.Duration, len(accepted)+1) // the earliest return among accepted[i:]
+	fenced[len(accepted)] = never
+	for i, a := range slices.Backward(accepted) {
+		fenced[i] = min(fenced[i+1], a.Return)
+	}
+
+	history.SortBy(accesses, func(a history.Access) time.Duration { return a.Call })
+	ops := make([]porcupine.Operation, len(accesses))
+	for i, a := range accesses {
+		end := a.Return
+		if a.Outcome == history.Unknown {
+			higher := sort.Search(len(accepted), func(j int) bool { return accepted[j].Token > a.Token })
+			end = max(a.Call, fenced[higher])
+		}
+		ops[i] = porcupine.Operation{Input: a, Call: int64(a.Call), Return: int64(end)}
+	}
+	return ops
+}
+
+// A part is a stretch of one register's history that can be checked alone.
+type part struct {
+	before history.Access // the access that left the state it starts from; zero at first
+	ops    []porcupine.Operation
+}
+
+// split cuts after each accepted access that overlaps no other, since that
+// tells the whole state. It keeps the search linear, and its witnesses short.
+func split(ops []porcupine.Operation) []part {
+	var parts []part
+	var current part
+	busyUntil := int64(-1)
+	for i, op := range ops {
+		current.ops = append(current.ops, op)
+		a, last := op.Input.(history.Access), i == len(ops)-1
+		if last || a.Outcome == history.OK && busyUntil < op.Call && op.Return < ops[i+1].Call {
+			parts = append(parts, current)
+			current = part{before: a}
+		}
+		busyUntil = max(busyUntil, op.Return)
+	}
+	return parts
+}
+
+func (p part) model() porcupine.Model {
+	return porcupine.Model{
+		Init: func() any { return register{value: p.before.Value, highest: p.before.Token} },
+		Step: func(state, input, _ any) (bool, any) { return state.(register).step(input.(history.Access)) },
+	}
+}
+
+// witness returns the first access that the longest linearization could not
+// take, after the accepted ones that came just before it.
+func (p part) witness(resource string, info porcupine.LinearizationInfo) Finding {
+	var longest []int
+	for _, order := range info.PartialLinearizations()[0] {
+		if len(order) > len(longest) || len(order) == len(longest) && slices.Compare(order, longest) < 0 {
+			longest = order
+		}
+	}
+	var records []fmt.Stringer
+	if p.before.Outcome == history.OK {
+		records = append(records, p.before)
+	}
+	placed := make(map[int]bool, len(longest))
+	for _, i := range longest {
+		placed[i] = true
+		if a := p.ops[i].Input.(history.Access); a.Outcome == history.OK {
+			records = append(records, a)
+		}
+	}
+	stuck := -1
+	for i, op := range p.ops {
+		if !placed[i] && (stuck < 0 || op.Return < p.ops[stuck].Return) {
+			stuck = i
+		}
+	}
+	a := p.ops[stuck].Input.(history.Access)
+	return Finding{
+		What:    fmt.Sprintf("%q: no fenced register could give the last answer", resource),
+		At:      a.Return,
+		Records: append(records[max(0, len(records)-2):], a),
+	}
+}
