@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -148,9 +149,13 @@ func (c *Client) close() error {
 	c.calls.Wait()
 	c.leases.close()
 	c.group.stop(ctx)
-	err := closeAll(c.owned)
+
+	// Only closing a connection ends a read that hangs. But go-redis prints a
+	// line if one is closed just as its reply arrives, so those get a moment.
+	disconnect := sync.OnceValue(func() error { return closeAll(c.owned) })
+	defer time.AfterFunc(100*time.Millisecond, func() { _ = disconnect() }).Stop()
 	c.group.wait()
-	return err
+	return disconnect()
 }
 
 // begin admits a call, which must end with c.calls.Done.

@@ -77,7 +77,7 @@ func parse(address string) (Endpoint, error) {
 	// password is known to stand apart from the rest.
 	address = scheme + "://" + rest
 	u, err := url.Parse(address)
-	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") && scheme != "unix" {
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") && (scheme != "unix" || u.Host != "") {
 		return Endpoint{}, errors.New("the URL is malformed: check the port, and percent-encode characters such as / ? # @ % , and spaces in a password")
 	}
 	if scheme != "unix" && u.Hostname() == "" {

@@ -1,0 +1,53 @@
+package redlock_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/redlock"
+)
+
+func TestFormat1OpensAndTokensKeepRising(t *testing.T) {
+	t.Parallel()
+	const floor, stored = 8000000000000000, 8000000000000042
+	bed := locktest.NewBed(t, 3)
+	fixture, err := os.ReadFile("testdata/format1.txt")
+	must(t, err)
+	for line := range strings.Lines(string(fixture)) {
+		var args []any
+		for _, field := range strings.Fields(line) {
+			args = append(args, field)
+		}
+		if args[0] != "#" {
+			bed.Do(nil, args...)
+		}
+	}
+	for i, r := range bed.Redis { // as if these processes had written it
+		bed.Do([]int{i}, "hset", "app:redfence:state", "run_id", r.InfoMap(t.Context(), "server").Item("Server", "run_id"))
+	}
+
+	c := bed.Open(redlock.WithPrefix("app:"))
+	if h, err := c.Inspect(t.Context(), "job"); err != nil || h.Owner != "host-1:4242" || h.Token != stored || h.Waiters != 1 {
+		t.Fatalf("got %+v, %v", h, err)
+	}
+	wantErr(t, refused(t, c, "job"), redlock.ErrHeld)
+	bed.Elapse(pastSitOut)
+	if job, other := take(t, c, "job").Token(), take(t, c, "other").Token(); job != stored+1 || other != floor+1 {
+		t.Fatalf("the next tokens are %d and %d", job, other)
+	}
+}
+
+func TestStoredValueHasTheExactTokenAndLabel(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 1)
+	const key, owner = "naïve name\x00\r\n\xff*{x}", "100% 'quoted'\x00:\"]] --"
+	lease := take(t, bed.Open(), key, redlock.WithOwner(owner))
+	value := bed.Redis[0].Get(t.Context(), key).Val()
+	if !regexp.MustCompile(`^[0-9a-f]{32}:`).MatchString(value) || value[33:] != fmt.Sprint(lease.Token(), ":", owner) {
+		t.Fatalf("token %d is stored as %q", lease.Token(), value)
+	}
+}
