@@ -1,0 +1,216 @@
+package redlock_test
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"math/big"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/redlock"
+)
+
+func openURLs(t *testing.T, urls []string, opts ...redlock.Option) *redlock.Client {
+	t.Helper()
+	c, err := redlock.Open(urls, append([]redlock.Option{redlock.WithNodeTimeout(5 * time.Second)}, opts...)...)
+	must(t, err)
+	t.Cleanup(func() { must(t, c.Close()) })
+	return c
+}
+
+// exercise runs every operation of a lease, and a hand-over to a waiter.
+func exercise(t *testing.T, c *redlock.Client, subscribers func() int) {
+	t.Helper()
+	first, err := c.AcquireAll(locktest.Context(t), []string{name, "other"}, long)
+	must(t, err)
+	must(t, first.Extend(t.Context(), maxTTL))
+	second := waiting(t, c, name, long)
+	eventually(t, "a subscribed waiter", func() bool {
+		holder, _ := c.Inspect(t.Context(), name)
+		return holder.Token == first.Token() && holder.Waiters == 1 && subscribers() > 0
+	})
+	must(t, first.Release(t.Context()))
+	lease := second()
+	wantAbove(t, lease, first)
+	must(t, lease.Release(t.Context()))
+}
+
+func channels(t *testing.T, bed *locktest.Bed) func() int {
+	return func() (n int) {
+		for _, r := range bed.Redis {
+			n += len(r.PubSubChannels(t.Context(), "*redfence:wake:*").Val())
+		}
+		return n
+	}
+}
+
+func freePort(t *testing.T) *testbed.Port {
+	port, err := testbed.ReservePort()
+	must(t, err)
+	t.Cleanup(func() { must(t, port.Close()) })
+	return port
+}
+
+// certify makes a certificate for loopback, signed by ca or else by itself, and
+// returns it with the path of a file that holds it and its key.
+func certify(t *testing.T, ca *tls.Certificate) (tls.Certificate, string) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(time.Now().UnixNano()), Subject: pkix.Name{CommonName: rand.Text()},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		IsCA: ca == nil, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	if ca == nil {
+		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	must(t, err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})...)
+	path := filepath.Join(t.TempDir(), "cert.pem")
+	must(t, os.WriteFile(path, both, 0o600))
+	cert, err := tls.X509KeyPair(both, both)
+	must(t, err)
+	return cert, path
+}
+
+func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
+	t.Parallel()
+	ca, caFile := certify(t, nil)
+	_, serverFile := certify(t, &ca)
+	clientCert, _ := certify(t, &ca)
+	port := freePort(t)
+	bed := locktest.NewBed(t, 1, "--tls-port", strconv.Itoa(port.Number), "--tls-ca-cert-file", caFile,
+		"--tls-cert-file", serverFile, "--tls-key-file", serverFile, "--tls-auth-clients", "yes")
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.Leaf)
+	url, full := []string{"rediss://" + port.Addr()}, redlock.WithTLS(&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{clientCert}})
+
+	wantErr(t, refused(t, openURLs(t, url), name), redlock.ErrNoQuorum, "certificate")
+	wantErr(t, refused(t, openURLs(t, url, redlock.WithTLS(&tls.Config{RootCAs: roots})), name), redlock.ErrNoQuorum)
+	exercise(t, openURLs(t, url, full), channels(t, bed))
+	comeAndGo(t, openURLs(t, []string{port.Addr()}, full))
+}
+
+func TestDocumentedACLUserIsEnough(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../docs/deployments.md")
+	must(t, err)
+	var line []any
+	for _, word := range strings.Fields(string(regexp.MustCompile(`(?m)^ACL SETUSER .*`).Find(page))) {
+		line = append(line, word)
+	}
+	bed := locktest.NewBed(t, 3)
+	bed.Do(nil, line...)
+	var urls []string
+	for _, addr := range bed.Addrs() {
+		urls = append(urls, "redis://redfence:PASSWORD@"+addr)
+	}
+	c := openURLs(t, urls, redlock.WithPrefix("locks:"))
+	comeAndGo(t, c)
+	bed.Kill(z)
+	bed.Do([]int{x}, "hincrby", "locks:redfence:state", "floor", 100) // so that Confirm runs too
+	exercise(t, c, channels(t, bed))
+
+	if denied, err := bed.Redis[x].ACLLog(t.Context(), 10).Result(); err != nil || len(denied) > 0 {
+		t.Fatalf("denied: %+v, %v", denied[0], err)
+	}
+	bed.Restart(z)
+}
+
+func TestUnixSocket(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), "s")
+	bed := locktest.NewBed(t, 1, "--unixsocket", socket)
+	exercise(t, openURLs(t, []string{"unix://" + socket}), channels(t, bed))
+}
+
+func TestSentinelGroupAsOneMasterThroughAFailover(t *testing.T) {
+	t.Parallel()
+	plain, pair := locktest.NewBed(t, 2), locktest.NewBed(t, 2, "--repl-diskless-sync-delay", "0")
+	host, primaryPort, _ := net.SplitHostPort(pair.Addrs()[0])
+	pair.Do([]int{1}, "replicaof", host, primaryPort)
+	eventually(t, "replication", func() bool {
+		return strings.Contains(pair.Redis[0].Info(t.Context(), "replication").Val(), "state=online")
+	})
+
+	port, conf := freePort(t), filepath.Join(t.TempDir(), "sentinel.conf")
+	must(t, os.WriteFile(conf, fmt.Appendf(nil, "bind 127.0.0.1\nport %d\nsentinel monitor third %s %s 1\n"+
+		"sentinel down-after-milliseconds third 2000\nsentinel failover-timeout third 3000\n", port.Number, host, primaryPort), 0o600))
+	binary, err := testbed.FindBinary()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), binary, conf, "--sentinel") // what redis-sentinel runs
+	cmd.SysProcAttr = testbed.ChildAttr()
+	must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	eventually(t, "Sentinel to answer", func() bool { return testbed.Answers(port.Addr()) })
+	sentinel := redis.NewSentinelClient(&redis.Options{Addr: port.Addr()})
+	defer func() { must(t, sentinel.Close()) }()
+	eventually(t, "Sentinel to know the replica", func() bool {
+		replicas := sentinel.Replicas(t.Context(), "third").Val()
+		return len(replicas) == 1 && replicas[0]["master-link-status"] == "ok"
+	})
+
+	c := openURLs(t, append(plain.Addrs(), "redis+sentinel://"+port.Addr()+"?master_name=third"))
+	exercise(t, c, channels(t, pair))
+	before := comeAndGo(t, c)
+
+	// The replica may have missed votes, so it sits out like a restarted master.
+	pair.Kill(0)
+	locktest.AwaitState(t, c, redlock.SittingOut, z)
+	pair.Do([]int{1}, "hincrby", "redfence:state", "since", -pastSitOut.Microseconds())
+	locktest.AwaitState(t, c, redlock.Voting, z)
+	plain.Kill(x)
+	wantAbove(t, comeAndGo(t, c), before)
+	plain.Restart(x)
+}
+
+func TestClusterAsOneMaster(t *testing.T) {
+	t.Parallel()
+	cluster := &locktest.Bed{}
+	var first []any
+	for i := range 2 {
+		bus := freePort(t)
+		node := locktest.NewBed(t, 1, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(bus.Number))
+		must(t, node.Redis[0].ClusterAddSlotsRange(t.Context(), i*8192, i*8192+8191).Err())
+		if host, port, _ := net.SplitHostPort(node.Addrs()[0]); i == 0 {
+			first = []any{"cluster", "meet", host, port, bus.Number}
+		} else {
+			node.Do(nil, first...)
+		}
+		cluster.Group, cluster.Redis = append(cluster.Group, node.Group...), append(cluster.Redis, node.Redis...)
+	}
+	for _, node := range cluster.Redis {
+		eventually(t, "the cluster", func() bool { return strings.Contains(node.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+	}
+
+	url := []string{"redis+cluster://" + cluster.Addrs()[0]}
+	_, err := redlock.Open(url, redlock.WithPrefix("locks:"))
+	wantErr(t, err, redlock.ErrConfig, "hash tag")
+	for _, addr := range cluster.Addrs() {
+		_, err = openURLs(t, []string{addr}).Acquire(locktest.Context(t), name)
+		wantErr(t, err, redlock.ErrNoQuorum, "Redis Cluster", "hash tag")
+	}
+	for _, prefix := range []string{"{a}", "{b}"} { // one on each node
+		exercise(t, openURLs(t, url, redlock.WithPrefix(prefix)), channels(t, cluster))
+	}
+}
