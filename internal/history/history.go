@@ -22,7 +22,7 @@ type History struct {
 	Run      Run       `json:"run"`
 	Starts   []Start   `json:"starts"`
 	Faults   []Fault   `json:"faults"`
-	Stalls   []Span    `json:"stalls"` // when, after healing, the machine was too busy to run the test
+	Stalls   []Span    `json:"stalls"` // when the machine was seen to be too busy for a fair test
 	Acquires []Acquire `json:"acquires"`
 	Accesses []Access  `json:"accesses"`
 }
@@ -162,6 +162,9 @@ type Value struct {
 }
 
 func (v Value) String() string { return fmt.Sprintf("%d (version %d)", v.Amount, v.Version) }
+
+// Runner is the Client of the last reads, which no client makes.
+const Runner = -1
 
 // An Access is one read or write of a register behind a guard.
 type Access struct {

@@ -36,27 +36,33 @@ func Coverage(h *history.History) Result {
 	if len(granted) == 0 {
 		r.doubt("nothing was granted")
 	}
-	for _, workload := range Starved(h) {
+	for _, workload := range starved(h) {
 		r.doubt("too little traffic: %q had fewer than %d grants", workload, minGrantsPerWorkload)
 	}
 	return r
 }
 
-// Starved returns the workloads with too few grants to be judged.
-func Starved(h *history.History) []string {
+// Busy reports whether the workloads have done enough to be judged, so that a
+// run on a slow machine can go on until they have.
+func Busy(h *history.History) bool {
+	return len(starved(h)) == 0 && (!hasSemaphore(h) || Semaphore(h).Verdict != Inconclusive)
+}
+
+// starved returns the workloads with too few grants.
+func starved(h *history.History) []string {
 	grants := make(map[string]int)
 	for _, a := range h.Acquires {
 		if a.Outcome == history.OK {
 			grants[a.Workload]++
 		}
 	}
-	var starved []string
+	var few []string
 	for _, workload := range h.Run.Workloads {
 		if grants[workload] < minGrantsPerWorkload {
-			starved = append(starved, workload)
+			few = append(few, workload)
 		}
 	}
-	return starved
+	return few
 }
 
 func failedFaults(h *history.History) int {

@@ -30,6 +30,7 @@ func newNeeds(h *history.History) needs {
 	blank := make(map[int]bool)
 	for _, f := range faults {
 		switch {
+		case len(f.Masters)+len(f.Clients) == 0: // it never fired
 		case f.Kind == history.ClockStep:
 			n.steps = append(n.steps, f)
 		case f.Kind.Lasting() && math.Abs(f.Rate-1) > h.Run.DriftFactor:

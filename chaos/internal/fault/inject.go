@@ -1,0 +1,144 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/redfence/redfence/chaos/internal/cluster"
+	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/testbed/network"
+)
+
+// Clients are the processes that use the lock.
+type Clients interface {
+	// Catch waits for the next holder in a workload, and keeps it between its
+	// read and its write until Resume. Its lease is over within ttl.
+	Catch(ctx context.Context, workload string) (client int, ttl time.Duration, err error)
+	Pause(client int) error
+	Resume(client int) error
+	Kill(client int) error
+	Start(client int) error
+}
+
+// An Injector does harm to one run.
+type Injector struct {
+	Masters []cluster.Master
+	Network *network.Network
+	Clients Clients
+	Clock   history.Clock
+	// Began and Ended hear of each fault, from several goroutines.
+	Began, Ended func(history.Fault)
+
+	restores []func() error
+}
+
+// Run injects the plan's tracks, and returns when every fault has been undone.
+// A step that is late is still run. Once ctx ends, the rest are reported as
+// never fired.
+func (in *Injector) Run(ctx context.Context, plan Plan) error {
+	if slices.ContainsFunc(slices.Concat(plan.Tracks...), func(s Step) bool { return s.Kind == history.RestartOld }) {
+		for _, m := range in.Masters {
+			restore, err := m.Snapshot()
+			if err != nil {
+				return err
+			}
+			in.restores = append(in.restores, restore)
+		}
+	}
+	start := in.Clock.Now()
+	return cluster.Each(plan.Tracks, func(steps []Step) error {
+		for _, step := range steps {
+			sleep(ctx, start+step.Start-in.Clock.Now())
+			in.Ended(in.inject(ctx, step))
+		}
+		return nil
+	})
+}
+
+func (in *Injector) inject(ctx context.Context, step Step) history.Fault {
+	f, length := step.Fault, step.End-step.Start
+	err := context.Cause(ctx)
+	if step.Workload != "" && err == nil {
+		var client int
+		var ttl time.Duration
+		client, ttl, err = in.Clients.Catch(ctx, step.Workload)
+		f.Clients = []int{client}
+		if f.Kind == history.PauseClient {
+			length = ttl + length/2
+		}
+	}
+	f.Start = in.Clock.Now()
+	if err != nil {
+		// It names no victim, so that it excuses nothing.
+		return history.Fault{Kind: f.Kind, Span: history.Span{Start: f.Start, End: f.Start}, Error: err.Error()}
+	}
+
+	in.Began(f)
+	do, undo := in.actions(ctx, step, f.Clients)
+	if err = do(); err == nil {
+		sleep(ctx, length)
+	}
+	if err = errors.Join(err, undo()); err != nil {
+		f.Error = err.Error()
+	}
+	f.End = in.Clock.Now()
+	return f
+}
+
+func (in *Injector) actions(ctx context.Context, step Step, clients []int) (do, undo func() error) {
+	numbered := func(act func(i int) error) func() error {
+		return func() error { return cluster.Each(step.Masters, act) }
+	}
+	masters := func(act func(cluster.Master) error) func() error {
+		return numbered(func(i int) error { return act(in.Masters[i]) })
+	}
+	clocks := func(offset time.Duration) func() error {
+		return masters(func(m cluster.Master) error { return m.(cluster.Stepper).StepClock(offset) })
+	}
+	links := func(c network.Condition) func() error {
+		return func() error {
+			return cluster.Each(step.Links, func(l Link) error { return in.Network.Set(l.Client, l.Master, c) })
+		}
+	}
+	holder := func(act func(client int) error) func() error {
+		return func() error { return act(clients[0]) }
+	}
+
+	switch step.Kind {
+	case history.Kill, history.MajorityDown:
+		return masters(cluster.Master.Kill), masters(cluster.Master.Start)
+	case history.RestartEmpty:
+		return masters(cluster.Master.Wipe), masters(cluster.Master.Start)
+	case history.RestartOld:
+		return numbered(func(i int) error { return in.restores[i]() }), masters(cluster.Master.Start)
+	case history.Flush:
+		return masters(func(m cluster.Master) error { return flush(ctx, m) }), func() error { return nil }
+	case history.PauseMaster:
+		return masters(cluster.Master.Pause), masters(cluster.Master.Resume)
+	case history.Disconnect:
+		return masters(func(m cluster.Master) error { return m.(cluster.Disconnecter).Disconnect() }),
+			masters(func(m cluster.Master) error { return m.(cluster.Disconnecter).Connect() })
+	case history.ClockStep:
+		return clocks(step.Step), clocks(0)
+	case history.PauseClient:
+		return holder(in.Clients.Pause), holder(in.Clients.Resume)
+	case history.KillClient:
+		return holder(in.Clients.Kill), holder(in.Clients.Start)
+	default:
+		return links(step.Condition), links(network.Condition{})
+	}
+}
+
+func flush(ctx context.Context, m cluster.Master) error {
+	client := cluster.Dial(m.Addr())
+	return errors.Join(client.FlushAll(ctx).Err(), client.Close())
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
