@@ -1,0 +1,152 @@
+package redisfence_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redfence/redfence/fencing"
+	"github.com/redfence/redfence/fencing/redisfence"
+)
+
+func TestFormat1(t *testing.T) {
+	t.Parallel()
+	client := startServer(t)
+	text, err := os.ReadFile("testdata/format1.json")
+	must(t, err)
+	var commands [][]any
+	must(t, json.Unmarshal(text, &commands))
+	for _, command := range commands {
+		must(t, client.Do(t.Context(), command...).Err())
+	}
+	for _, name := range []string{"report", "order:{7}:total", "odd}name"} {
+		key(t, client, name).Fixture()
+	}
+}
+
+func TestCorruptFenceIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
+	ctx, client := t.Context(), startServer(t)
+	const fence = "redfence:fence:{k}:k"
+	damage := [][]any{
+		{"SET", fence, "5"},
+		{"HSET", fence, "token", "5"},
+		{"HSET", fence, "format", "1"},
+		{"HSET", fence, "format", "2", "token", "5"},
+	}
+	for _, token := range []string{"", "0", "-5", "05", "5 ", "1.8e+15", "9223372036854775808"} {
+		damage = append(damage, []any{"HSET", fence, "format", "1", "token", token})
+	}
+	for _, command := range damage {
+		must(t, client.FlushAll(ctx).Err())
+		must(t, client.Do(ctx, command...).Err())
+		before := client.Dump(ctx, fence).Val()
+		key(t, client, "k").Fails(ctx, 99, fencing.ErrCorrupt)
+		if client.Dump(ctx, fence).Val() != before || client.DBSize(ctx).Val() != 1 {
+			t.Errorf("after %q, a refused call wrote", command)
+		}
+	}
+}
+
+func TestFencesCannotBeWrittenAsData(t *testing.T) {
+	t.Parallel()
+	client := startServer(t)
+	r := key(t, client, "k")
+	r.Accepts(5, "value")
+	if err := redisfence.New(client).Set(t.Context(), "redfence:fence:{k}:k", 1, nil); err == nil {
+		t.Error("a fence was overwritten")
+	}
+	r.Refuses(4, 5)
+}
+
+func TestScriptsBehaveAsUnderEval(t *testing.T) {
+	t.Parallel()
+	ctx, client := t.Context(), startServer(t)
+	keys, args := []string{"a", "b"}, []any{"x\x00'", 7}
+	for _, source := range []string{
+		``,
+		`return {#KEYS, #ARGV, KEYS, ARGV}`,
+		`return redis.call('GET', 'missing')`,
+		`return redis.status_reply('FINE') -- a last line with no end`,
+		`return redis.error_reply('MINE went wrong')`,
+		`local token, fence, script = 1, 2, 3 return token + fence + script`,
+		"#!lua\r\nreturn 1",
+	} {
+		want := client.Eval(ctx, source, keys, args...)
+		got := redisfence.New(client).Do(ctx, "r", 1, redisfence.NewScript(source), keys, args...)
+		if want.Err() != nil && strings.HasPrefix(source, "#!") { // Redis 6.2 has no such line
+			continue
+		}
+		if fmt.Sprint(got.Result()) != fmt.Sprint(want.Result()) {
+			t.Errorf("%q gave %v, %v; EVAL gives %v, %v", source, got.Val(), got.Err(), want.Val(), want.Err())
+		}
+	}
+}
+
+func TestFailedScriptKeepsTheTokenAndItsLineNumber(t *testing.T) {
+	t.Parallel()
+	client := startServer(t)
+	err := redisfence.New(client).Do(t.Context(), "r", 5, redisfence.NewScript("local a\n\nerror('oops')"), nil).Err()
+	if err == nil || !strings.Contains(err.Error(), "user_script:3: oops") {
+		t.Errorf("got %v, want the error of line 3", err)
+	}
+	key(t, client, "r").Refuses(4, 5)
+}
+
+// lossyConn loses the next reply once lose is set.
+type lossyConn struct {
+	net.Conn
+	lose *atomic.Bool
+}
+
+func (c lossyConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.lose.Swap(false) {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func TestLostReplyDoesNotRunAScriptTwice(t *testing.T) {
+	t.Parallel()
+	ctx, direct := t.Context(), startServer(t)
+	var lose atomic.Bool
+	client := redis.NewClient(&redis.Options{
+		Addr: direct.Options().Addr, MaxRetries: 3, ReadTimeout: patience, Protocol: 2,
+		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+			return lossyConn{conn, &lose}, err
+		},
+	})
+	defer func() { must(t, client.Close()) }()
+	guard, count := redisfence.New(client), redisfence.NewScript(`return redis.call('INCR', KEYS[1])`)
+
+	must(t, guard.Do(ctx, "n", 1, count, []string{"n"}).Err())
+	lose.Store(true)
+	if err := guard.Do(ctx, "n", 1, count, []string{"n"}).Err(); !errors.Is(err, io.EOF) {
+		t.Errorf("got %v, want the network's error", err)
+	}
+	key(t, direct, "n").Holds(1, "2")
+}
+
+func TestFenceNeverExpires(t *testing.T) {
+	t.Parallel()
+	ctx, client := t.Context(), startServer(t)
+	r := key(t, client, "k")
+	r.Accepts(5, "value")
+	must(t, client.Del(ctx, "k").Err())
+	must(t, client.ScriptFlush(ctx).Err())
+	r.Refuses(4, 5)
+	if ttl := client.TTL(ctx, "redfence:fence:{k}:k").Val(); ttl != -1 {
+		t.Errorf("the fence has TTL %v", ttl)
+	}
+}

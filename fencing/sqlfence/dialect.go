@@ -1,0 +1,78 @@
+package sqlfence
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// A Dialect is a kind of database.
+type Dialect int
+
+// The databases that a [Guard] works with.
+const (
+	Postgres Dialect = iota + 1
+	MySQL            // and MariaDB
+	SQLite           // needs a busy timeout on every connection, or calls fail where they should wait
+)
+
+// format is the version of a fence row.
+const format = 1
+
+// statements is the SQL for one table. Rows are keyed by the SHA-256 of the
+// resource's name, which no collation and no limit on key length can blur.
+type statements struct {
+	create string
+	probe  string
+	// lock takes (digest, name) and locks the row, creating it with token 0. It is
+	// a write even for an old row: SQLite has no other lock, and only a write makes
+	// PostgreSQL fail a transaction whose snapshot misses the last holder's commit.
+	lock string
+	// read takes (digest). The count of affected rows cannot stand in for it,
+	// since MySQL gives zero for an equal token and a stale one alike.
+	read  string
+	raise string // takes (token, digest)
+}
+
+var tableName = regexp.MustCompile(`^([A-Za-z_]\w{0,62}\.)?[A-Za-z_]\w{0,62}$`)
+
+func (d Dialect) statements(table string) (statements, error) {
+	if !tableName.MatchString(table) {
+		return statements{}, fmt.Errorf("table %q: want NAME or SCHEMA.NAME, each of up to 63 letters, digits and underscores, and no digit first", table)
+	}
+	var s statements
+	quote := `"`
+	switch d {
+	case Postgres:
+		s = statements{
+			create: `CREATE TABLE IF NOT EXISTS %s (digest BYTEA PRIMARY KEY, resource BYTEA, format SMALLINT NOT NULL, token BIGINT NOT NULL)`,
+			lock:   `INSERT INTO %s AS fence (digest, resource, format, token) VALUES ($1, $2, 1, 0) ON CONFLICT (digest) DO UPDATE SET token = fence.token`,
+			read:   `SELECT format, token FROM %s WHERE digest = $1`,
+			raise:  `UPDATE %s SET token = $1 WHERE digest = $2`,
+		}
+	case MySQL:
+		quote = "`"
+		s = statements{
+			create: `CREATE TABLE IF NOT EXISTS %s (digest BINARY(32) PRIMARY KEY, resource LONGBLOB, format SMALLINT NOT NULL, token BIGINT NOT NULL) ENGINE = InnoDB`,
+			lock:   `INSERT INTO %s (digest, resource, format, token) VALUES (?, ?, 1, 0) ON DUPLICATE KEY UPDATE token = token`,
+			// Without FOR UPDATE it would read the transaction's snapshot, which may be old.
+			read:  `SELECT format, token FROM %s WHERE digest = ? FOR UPDATE`,
+			raise: `UPDATE %s SET token = ? WHERE digest = ?`,
+		}
+	case SQLite:
+		s = statements{
+			create: `CREATE TABLE IF NOT EXISTS %s (digest BLOB NOT NULL PRIMARY KEY, resource BLOB, format INTEGER NOT NULL, token INTEGER NOT NULL)`,
+			lock:   `INSERT INTO %s (digest, resource, format, token) VALUES (?, ?, 1, 0) ON CONFLICT (digest) DO UPDATE SET token = token`,
+			read:   `SELECT format, token FROM %s WHERE digest = ?`,
+			raise:  `UPDATE %s SET token = ? WHERE digest = ?`,
+		}
+	default:
+		return statements{}, fmt.Errorf("dialect %d: want Postgres, MySQL or SQLite", d)
+	}
+	s.probe = `SELECT digest, resource, format, token FROM %s WHERE 1 = 0`
+	table = quote + strings.ReplaceAll(table, ".", quote+"."+quote) + quote
+	for _, statement := range []*string{&s.create, &s.probe, &s.lock, &s.read, &s.raise} {
+		*statement = fmt.Sprintf(*statement, table)
+	}
+	return s, nil
+}
