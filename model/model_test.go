@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var deep = flag.Bool("deep", false, "also search with larger bounds")
+var deep = flag.Bool("deep", false, "also run the slower searches")
 
 // The lists of a regroup, as sets of masters.
 const (
@@ -28,7 +28,6 @@ func TestGuaranteesHold(t *testing.T) {
 		{"regroup", threeToTwo + " LOSSES=1 SKIPPED=1"},
 		{"regroup", threeToThree + " LOSSES=1"},
 		{"regroup", oneToThree + " LOSSES=2"},
-		{"regroup", threeToOne + " LOSSES=2 HEAR_REFUSALS=1"},
 	}
 	if *deep {
 		searches = append(searches,
@@ -36,6 +35,7 @@ func TestGuaranteesHold(t *testing.T) {
 			search{"lease", "MAX_TTL=3"},
 			search{"rejoin", "LOSSES=3"},
 			search{"regroup", threeToOne + " LOSSES=3"},
+			search{"regroup", threeToOne + " LOSSES=2 HEAR_REFUSALS=1"},
 			search{"regroup", threeToTwo + " LOSSES=2"},
 			search{"regroup", threeToThree + " LOSSES=3"},
 			search{"regroup", threeToFour + " LOSSES=1"},
@@ -54,17 +54,17 @@ func TestGuaranteesHold(t *testing.T) {
 }
 
 func TestEachRuleIsNeeded(t *testing.T) {
-	for _, control := range []struct {
+	type control struct {
 		search
 		breaks string
-	}{
+	}
+	controls := []control{
 		{search{"token", "NO_CONFIRM"}, "G1"},
 		{search{"token", "NO_KEY_CHECK"}, "G1"},
 		{search{"token", "NO_VOTE_CHECK"}, "G1"},
 		{search{"lease", "NO_SIT_OUT"}, "G2"},
 		{search{"lease", "NO_CHANGE_NOTHING"}, "G2"},
 		{search{"lease", "NO_NEW_ID"}, "G2"},
-		{search{"lease", "NO_MAX_TTL"}, "G2"},
 		{search{"lease", "NO_OLD_VALIDITY"}, "G2"},
 		{search{"rejoin", "NO_SIT_OUT"}, "G2 or G3"},
 		{search{"rejoin", "NO_CLOCK"}, "G3"},
@@ -74,10 +74,16 @@ func TestEachRuleIsNeeded(t *testing.T) {
 		{search{"regroup", threeToOne + " NO_CLOCK_FLOOR"}, "G3"},
 		{search{"regroup", threeToOne + " NO_OPEN_SINCE"}, "G2 or G3"},
 		{search{"regroup", threeToOne + " NO_RECHECK SKIPPED=1"}, "G2"},
-		{search{"regroup", threeToOne + " NO_REFUSAL_RULE LOSSES=2 HEAR_REFUSALS=1"}, "G2"},
 		{search{"regroup", threeToOne + " ANY_LOSS LOSSES=2"}, "G2"},
 		{search{"regroup", oneToThree + " EARLY_CLIENTS LOSSES=0"}, "G2 or G3"},
-	} {
+	}
+	if *deep {
+		controls = append(controls,
+			control{search{"lease", "NO_MAX_TTL"}, "G2"},
+			control{search{"regroup", threeToOne + " NO_REFUSAL_RULE LOSSES=2 HEAR_REFUSALS=1"}, "G2"},
+		)
+	}
+	for _, control := range controls {
 		t.Run(control.String(), func(t *testing.T) {
 			out := control.run(t)
 			if g := violated(out); g == "" || !strings.Contains(control.breaks, g) {
