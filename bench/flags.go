@@ -31,7 +31,7 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	flags.SetOutput(stderr)
 	flags.StringVar(&scenarios, "scenarios", "", "a `list` of scenarios; callers stands for every callers-…, and so on (default: all but peers-100k)")
 	flags.StringVar(&peers, "peers", "", "a `list` of peers (default: all)")
-	flags.DurationVar(&o.Duration, "duration", time.Second, "the length of one measurement; some scenarios take two")
+	flags.DurationVar(&o.Duration, "duration", time.Second, "the length of one measurement; some scenarios take up to three")
 	flags.IntVar(&o.Rounds, "rounds", 3, "how often to repeat each measurement")
 	flags.DurationVar(&o.Hold, "hold", 2*time.Minute, "how long to keep the renewing leases")
 	flags.StringVar(&masters, "masters", "", "a `list` of your own masters, for the scenarios without faults")

@@ -59,3 +59,6 @@ var titles = map[Metric]string{
 
 // Title returns the metric's heading in a table.
 func (m Metric) Title() string { return titles[m] }
+
+// HigherIsBetter tells the metric's direction.
+func (m Metric) HigherIsBetter() bool { return m == Cycles || m == Jain || m == OneRound }

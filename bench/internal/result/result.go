@@ -35,6 +35,21 @@ type Series struct {
 	Metric         Metric
 }
 
+// Broken returns the trials that could not be completed.
+func (r *Run) Broken() []Trial {
+	return slices.DeleteFunc(slices.Clone(r.Trials), func(t Trial) bool { return t.Error == "" })
+}
+
+// Rounds counts a peer's completed trials in a scenario.
+func (r *Run) Rounds(scenario, peer string) (n int) {
+	for _, t := range r.Trials {
+		if t.Scenario == scenario && t.Peer == peer && t.Error == "" {
+			n++
+		}
+	}
+	return n
+}
+
 // Values returns the figure of each round that has one.
 func (r *Run) Values(s Series) map[int]float64 {
 	values := map[int]float64{}
@@ -60,7 +75,7 @@ func (r *Run) Figure(s Series) (float64, bool) {
 	switch s.Metric {
 	case Failed, TwoHolders, Lost:
 		return sum, true
-	case AcquireWorst, CycleWorst, Gap:
+	case AcquireWorst, CycleWorst, Gap, FirstLock, LastLock:
 		return slices.Max(values), true
 	default:
 		return Median(values), true

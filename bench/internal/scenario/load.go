@@ -12,9 +12,11 @@ import (
 )
 
 const (
+	sharedName = "shared"
+	warmCycles = 3
 	// afterFailure keeps a caller from spinning on a call that fails at once.
 	afterFailure = 10 * time.Millisecond
-	// grace is how long calls may go on after a load has stopped.
+	// grace is how long waits may go on after a load has stopped.
 	grace = 5 * time.Second
 )
 
@@ -38,27 +40,42 @@ type traffic struct {
 	running sync.WaitGroup
 }
 
-func (l load) start(ctx context.Context, clients []peer.Client, warmUp *window) *traffic {
+func (l load) start(ctx context.Context, clients []peer.Client, first *window) *traffic {
 	tr := &traffic{load: l}
 	ctx, tr.cancel = context.WithCancel(ctx)
-	tr.record(warmUp)
-	for caller := range l.callers {
+	tr.record(first)
+	for id := range l.callers {
 		tr.running.Go(func() {
 			// A context of its own keeps the callers off one mutex.
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			name, stem := "shared", "lock:"+strconv.Itoa(caller)+":"
+			c := caller{id, clients[id%len(clients)], ctx, context.WithoutCancel(ctx)}
+			name, stem := sharedName, "lock:"+strconv.Itoa(id)+":"
 			for i := 0; !tr.stopped.Load() && ctx.Err() == nil; i++ {
 				if !l.oneName {
 					name = stem + strconv.Itoa(i)
 				}
-				if !tr.cycle(ctx, clients[caller%len(clients)], caller, name) {
+				if !tr.cycle(c, name) {
 					sleep(ctx, afterFailure)
 				}
 			}
 		})
 	}
 	return tr
+}
+
+// warmUp waits for d at least. On distinct names it also waits for a few cycles
+// of each caller, so that a peer with a large pool is not timed while it dials.
+func (tr *traffic) warmUp(ctx context.Context, d time.Duration) {
+	sleep(ctx, d)
+	if tr.oneName {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	for ctx.Err() == nil && tr.window.Load().completed() < warmCycles*tr.callers {
+		sleep(ctx, 10*time.Millisecond)
+	}
 }
 
 // record ends the current window, and sends what happens from now on to w.
@@ -79,12 +96,19 @@ func (tr *traffic) stop() {
 	tr.cancel()
 }
 
-func (tr *traffic) cycle(ctx context.Context, client peer.Client, caller int, name string) bool {
-	tr.pause(ctx)
-	call, cancel := tr.bound(ctx)
-	began := time.Now()
-	lease, err := client.Acquire(call, name)
-	waited := time.Since(began)
+type caller struct {
+	id     int
+	client peer.Client
+	// The end of the load cuts a wait short, but never a release.
+	waits, releases context.Context
+}
+
+func (tr *traffic) cycle(c caller, name string) bool {
+	tr.pause(c.waits)
+	call, cancel := tr.bound(c.waits)
+	asked := time.Now()
+	lease, err := c.client.Acquire(call, name)
+	waited := time.Since(asked)
 	cancel()
 	tr.window.Load().acquired(waited, err)
 	if err != nil {
@@ -95,17 +119,17 @@ func (tr *traffic) cycle(ctx context.Context, client peer.Client, caller int, na
 		from := time.Now()
 		time.Sleep(tr.hold)
 		if to := time.Now(); lease.Valid() {
-			tr.window.Load().held(caller, from, to)
+			tr.window.Load().held(c.id, from, to)
 		}
 	}
 
-	tr.pause(ctx)
-	call, cancel = tr.bound(ctx)
-	began = time.Now()
+	tr.pause(c.waits)
+	call, cancel = tr.bound(c.releases)
+	began := time.Now()
 	err = lease.Release(call)
 	took := waited + time.Since(began)
 	cancel()
-	tr.window.Load().released(caller, took, err)
+	tr.window.Load().released(c.id, asked, took, err)
 	return err == nil
 }
 

@@ -35,42 +35,75 @@ func Plan(scenarios []Scenario, peers []peer.Peer, rounds int) (steps []Step) {
 	return steps
 }
 
-// Run runs the steps until ctx ends, and passes each outcome to done, one at a time.
-func Run(ctx context.Context, steps []Step, settings Settings, done func(Step, result.Trial)) {
-	var mu sync.Mutex
-	run := func(s Step, ready func()) {
-		if ctx.Err() != nil {
-			return
-		}
-		pprof.Do(ctx, pprof.Labels("scenario", s.Scenario.Name, "peer", s.Peer.Name), func(ctx context.Context) {
-			figures, err := s.Scenario.try(ctx, s.Peer, settings, ready)
-			if ctx.Err() != nil {
-				return // it was cut short, and its figures mean nothing
-			}
-			t := result.Trial{Scenario: s.Scenario.Name, Peer: s.Peer.Name, Round: s.Round, Figures: figures}
-			if err != nil {
-				t.Figures, t.Error = nil, err.Error()
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			done(s, t)
-		})
-	}
+// A Runner runs steps.
+type Runner struct {
+	Settings
+	// InProcess runs every trial in this process, one after another, so that a
+	// profile sees them. Otherwise each has a process of its own, and inherits
+	// no heap or goroutine from another peer.
+	InProcess bool
+	// Done gets each outcome, one at a time.
+	Done func(Step, result.Trial)
+	// Holding is called when the trials that run side by side have all set up.
+	Holding func(trials int)
+
+	mu sync.Mutex
+}
+
+// Run runs the steps, until ctx ends.
+func (r *Runner) Run(ctx context.Context, steps []Step) {
+	var sideBySide []Step
 	for _, s := range steps {
-		if !s.Scenario.SideBySide {
-			run(s, func() {})
+		if s.Scenario.SideBySide && !r.InProcess {
+			sideBySide = append(sideBySide, s)
+		} else {
+			r.step(ctx, s, func() {})
 		}
 	}
-	var together sync.WaitGroup
-	for _, s := range steps {
-		if s.Scenario.SideBySide {
-			setUp, ready := context.WithCancel(ctx)
-			together.Go(func() {
-				defer ready()
-				run(s, ready)
+
+	// They set up one at a time, and are measured together.
+	var running sync.WaitGroup
+	start := make(chan struct{})
+	for _, s := range sideBySide {
+		settingUp, isSetUp := context.WithCancel(ctx)
+		running.Go(func() {
+			defer isSetUp()
+			r.step(ctx, s, func() {
+				isSetUp()
+				<-start
 			})
-			<-setUp.Done()
-		}
+		})
+		<-settingUp.Done()
 	}
-	together.Wait()
+	if len(sideBySide) > 0 && ctx.Err() == nil {
+		r.mu.Lock()
+		r.Holding(len(sideBySide))
+		r.mu.Unlock()
+	}
+	close(start)
+	running.Wait()
+}
+
+func (r *Runner) step(ctx context.Context, s Step, ready func()) {
+	if ctx.Err() != nil {
+		return
+	}
+	t := result.Trial{Scenario: s.Scenario.Name, Peer: s.Peer.Name, Round: s.Round}
+	var err error
+	if r.InProcess {
+		pprof.Do(ctx, pprof.Labels("scenario", t.Scenario, "peer", t.Peer), func(ctx context.Context) {
+			t.Figures, err = s.Scenario.try(ctx, s.Peer, r.Settings, ready)
+		})
+	} else {
+		t.Figures, err = delegate(ctx, job{Scenario: t.Scenario, Peer: t.Peer, Settings: r.Settings}, ready)
+	}
+	if ctx.Err() != nil {
+		return // it was cut short, and its figures mean nothing
+	}
+	if err != nil {
+		t.Figures, t.Error = nil, err.Error()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Done(s, t)
 }

@@ -20,7 +20,7 @@ func steady(l load, units time.Duration) func(context.Context, *trial) (result.F
 }
 
 func (t *trial) measure(ctx context.Context, l load, config peer.Config, d time.Duration) (result.Figures, error) {
-	warmUp, w := newWindow(l.callers), newWindow(l.callers)
+	warmUp, w := l.newWindow(), l.newWindow()
 	idle := liveBytes()
 	clients, err := t.open(ctx, l.clients, config)
 	if err != nil {
@@ -33,7 +33,7 @@ func (t *trial) measure(ctx context.Context, l load, config peer.Config, d time.
 		return nil, err
 	}
 	tr := l.start(ctx, clients, warmUp)
-	sleep(ctx, d/6)
+	tr.warmUp(ctx, d/6)
 	tr.record(w)
 	sleep(ctx, d)
 	tr.stop()

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/bench/internal/peer"
@@ -15,13 +17,13 @@ import (
 // patience bounds a step that takes moments when all is well.
 const patience = time.Minute
 
-// A trial is one peer on servers of its own. It closes the clients it opens.
+// A trial is one peer on servers of its own.
 type trial struct {
 	Settings
-	peer    peer.Peer
-	rig     *rig.Rig
-	clients []peer.Client
-	ready   func() // lets the next trial of a side-by-side scenario set up
+	peer   peer.Peer
+	rig    *rig.Rig
+	opened []io.Closer // closed when the trial ends, the last one first
+	ready  func()      // waits until all trials that run side by side have set up
 }
 
 func (s Scenario) try(ctx context.Context, p peer.Peer, settings Settings, ready func()) (_ result.Figures, err error) {
@@ -35,8 +37,8 @@ func (s Scenario) try(ctx context.Context, p peer.Peer, settings Settings, ready
 		for _, server := range t.rig.Servers {
 			err = errors.Join(err, server.Resume()) // or clients wait for it as they close
 		}
-		for _, client := range t.clients {
-			err = errors.Join(err, client.Close())
+		for _, c := range slices.Backward(t.opened) {
+			err = errors.Join(err, c.Close())
 		}
 		err = errors.Join(err, t.rig.Close())
 	}()
@@ -55,31 +57,26 @@ func (t *trial) open(ctx context.Context, n int, config peer.Config) ([]peer.Cli
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for _, client := range clients {
-		if _, err := cycle(ctx, client, fmt.Sprint("first:", rand.Uint64())); err != nil {
+		lease, err := client.Acquire(ctx, fmt.Sprint("first:", rand.Uint64()))
+		if err == nil {
+			err = lease.Release(ctx)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("first lock: %w", err)
 		}
 	}
 	return clients, nil
 }
 
-func (t *trial) openCold(n int, config peer.Config) ([]peer.Client, error) {
+func (t *trial) openCold(n int, config peer.Config) (clients []peer.Client, _ error) {
 	for range n {
 		client, err := t.peer.Open(config)
 		if err != nil {
 			return nil, err
 		}
-		t.clients = append(t.clients, client)
+		clients, t.opened = append(clients, client), append(t.opened, client)
 	}
-	return t.clients[len(t.clients)-n:], nil
-}
-
-// cycle takes a lock and frees it, and returns when it was granted.
-func cycle(ctx context.Context, client peer.Client, name string) (time.Time, error) {
-	lease, err := client.Acquire(ctx, name)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return time.Now(), lease.Release(ctx)
+	return clients, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) {

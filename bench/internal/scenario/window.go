@@ -14,7 +14,10 @@ import (
 // A window is a stretch of a load, and the calls that returned in it. It has a
 // fixed size unless callers contend, so it does not disturb the collector.
 type window struct {
+	queued bool // the callers get their grants one at a time
+
 	mu               sync.Mutex
+	shares           float64 // the sum of each cycle's share of time inside the window
 	began, ended     time.Time
 	acquires, cycles latencies
 	byCaller         []int // completed cycles
@@ -24,8 +27,8 @@ type window struct {
 	holds            holds
 }
 
-func newWindow(callers int) *window {
-	return &window{acquires: newLatencies(), cycles: newLatencies(), byCaller: make([]int, callers)}
+func (l load) newWindow() *window {
+	return &window{acquires: newLatencies(), cycles: newLatencies(), byCaller: make([]int, l.callers), queued: l.oneName}
 }
 
 func (w *window) begin() {
@@ -64,16 +67,30 @@ func (w *window) held(caller int, from, to time.Time) {
 	w.holds.add(caller, from, to)
 }
 
-func (w *window) released(caller int, cycle time.Duration, err error) {
+func (w *window) released(caller int, asked time.Time, cycle time.Duration, err error) {
+	now := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cycles.add(cycle)
-	switch {
-	case err != nil:
+	if err != nil {
 		w.failed++
-	case w.ended.IsZero():
+		return
+	}
+	if w.ended.IsZero() {
 		w.byCaller[caller]++
 	}
+	w.shares += w.share(asked, now)
+}
+
+// share returns how much of a cycle lies inside the window. Callers that move in
+// step finish in waves, and counting whole cycles would shortchange a slow peer
+// whose last wave just misses the end.
+func (w *window) share(from, to time.Time) float64 {
+	outside := max(0, w.began.Sub(from))
+	if !w.ended.IsZero() {
+		outside += max(0, to.Sub(w.ended))
+	}
+	return max(0, 1-float64(outside)/float64(max(1, to.Sub(from))))
 }
 
 func (w *window) grantedSince(t time.Time) bool {
@@ -83,19 +100,23 @@ func (w *window) grantedSince(t time.Time) bool {
 }
 
 // completed counts the cycles so far.
-func (w *window) completed() (n float64) {
+func (w *window) completed() (n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, cycles := range w.byCaller {
-		n += float64(cycles)
+		n += cycles
 	}
 	return n
 }
 
 // figures may be called once the load has stopped.
 func (w *window) figures() result.Figures {
+	cycles := w.shares
+	if w.queued {
+		cycles = float64(w.completed())
+	}
 	f := result.Figures{
-		result.Cycles: w.completed() / w.ended.Sub(w.began).Seconds(),
+		result.Cycles: cycles / w.ended.Sub(w.began).Seconds(),
 		result.Failed: float64(w.failed),
 		result.Gap:    ms(w.gap),
 	}
@@ -142,7 +163,7 @@ type holds struct {
 
 func (h *holds) add(caller int, from, to time.Time) {
 	h.leases = append(h.leases, history.Acquire{
-		Client: caller, Names: []string{"shared"}, Outcome: history.OK,
+		Client: caller, Names: []string{sharedName}, Outcome: history.OK,
 		Call: from.Sub(h.origin), Return: from.Sub(h.origin), Until: to.Sub(h.origin),
 	})
 }

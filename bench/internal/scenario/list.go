@@ -1,0 +1,208 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/redfence/redfence/bench/internal/peer"
+	"github.com/redfence/redfence/bench/internal/result"
+	"github.com/redfence/redfence/internal/testbed"
+)
+
+// The names of the scenarios, besides those of [Callers] and [Goroutines].
+const (
+	Contended      = "contended"
+	HandOver       = "hand-over"
+	Link           = "link-20ms"
+	Frozen         = "one-frozen"
+	Dead           = "two-dead"
+	RollingRestart = "restart-rolling"
+	EmptyRestart   = "restart-empty"
+	KilledHolder   = "killed-holder"
+	ManyNames      = "rounds-names"
+	ManyClients    = "rounds-clients"
+	ColdStart      = "cold-start"
+	Leases10k      = "leases-10k"
+	Leases100k     = "leases-100k"
+	Peers100k      = "peers-100k"
+)
+
+// Callers returns the name of the scenario with n callers on distinct names.
+func Callers(n int) string { return fmt.Sprint("callers-", n) }
+
+// Goroutines returns the name of the scenario with n goroutines of one client on one name.
+func Goroutines(n int) string { return fmt.Sprint("goroutines-", n) }
+
+// All returns the scenarios, in the order of the report.
+func All() []Scenario {
+	return slices.Concat(throughput(), waiting(), faults(), protocol(), leases())
+}
+
+type (
+	metrics = []result.Metric
+	names   = []string
+)
+
+func everyLock() names {
+	return names{peer.Redfence, peer.RedfenceFsync, peer.Redsync, peer.RedsyncTuned, peer.Etcd, peer.Redislock, peer.Rueidislock}
+}
+
+func throughput() (scenarios []Scenario) {
+	peers := append(everyLock(), peer.Ceiling)
+	for _, n := range []int{1, 16, 64, 256} {
+		title := fmt.Sprintf("%d callers on distinct names", n)
+		if n == 1 {
+			title = "1 caller"
+		}
+		scenarios = append(scenarios, Scenario{
+			Name: Callers(n), Title: title,
+			Columns: metrics{
+				result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst, result.Failed, result.Gap,
+				result.Calls, result.Commands, result.ClientCPU, result.ServerCPU, result.Memory,
+			},
+			Compared: metrics{result.Cycles, result.CycleP99},
+			Peers:    peers, Repeated: names{peer.Redfence, peer.Redsync, peer.RedsyncTuned, peer.Ceiling}, Harmless: true,
+			run: steady(load{clients: 1, callers: n}, 1),
+		})
+	}
+	return append(scenarios, Scenario{
+		Name: Link, Title: "A 20 ms round trip",
+		About: fmt.Sprintf("%d callers share one client, and pause for up to %v before each call, so that they are out of step. "+
+			"The unit is an echo through the same proxy during the same load. etcd's members reach each other with no delay, which favours it.",
+			linkCallers, linkRoundTrip),
+		Columns: metrics{
+			result.RoundTrips, result.RoundTrip, result.AcquireP50, result.AcquireP99, result.AcquireWorst,
+			result.Cycles, result.Failed, result.Calls,
+		},
+		Compared: metrics{result.RoundTrips},
+		Peers:    everyLock(), Repeated: names{peer.Redfence},
+		run: slowLink,
+	})
+}
+
+func waiting() []Scenario {
+	peers := slices.Insert(everyLock(), 4, peer.RedsyncRetry)
+	scenarios := []Scenario{{
+		Name: Contended, Title: "16 contenders on one name",
+		About: "Each has a client of its own, holds for 1 ms and asks again at once. The Jain index is 1 when all get equal shares, and 1/16 when one gets everything. " +
+			"A library that lets its last holder win again saves the hand-over, and pays in the worst wait.",
+		Columns: metrics{
+			result.Cycles, result.AcquireP50, result.AcquireP99, result.AcquireWorst, result.Jain,
+			result.Failed, result.Gap, result.TwoHolders, result.Calls,
+		},
+		Compared: metrics{result.Cycles, result.AcquireP99, result.Jain},
+		Peers:    peers, Repeated: names{peer.Redfence, peer.RedsyncTuned, peer.RedsyncRetry}, Harmless: true,
+		run: steady(load{clients: 16, callers: 16, oneName: true, hold: time.Millisecond}, 2),
+	}, {
+		Name: HandOver, Title: "A lone waiter",
+		About:    "The time from the holder's call to release until the waiter has the lock. The acquire beside it is of a free name, after an equal pause.",
+		Columns:  metrics{result.HandOverP50, result.HandOverP99, result.AcquireP50},
+		Compared: metrics{result.HandOverP50},
+		Peers:    peers, Repeated: names{peer.Redfence}, Harmless: true,
+		run: handOver,
+	}}
+	for _, n := range []int{2, 1000} {
+		scenarios = append(scenarios, Scenario{
+			Name: Goroutines(n), Title: humanize.Comma(int64(n)) + " goroutines of one client on one name",
+			About:    fmt.Sprintf("Each holds for 1 ms. A wait that lasts %v past the end of the trial counts as failed.", grace),
+			Columns:  metrics{result.Calls, result.Commands, result.Cycles, result.AcquireP99, result.Failed, result.TwoHolders},
+			Compared: metrics{result.Calls},
+			Peers:    names{peer.Redfence, peer.RedsyncRetry, peer.Rueidislock}, Repeated: names{peer.Redfence}, Harmless: true,
+			run: steady(load{clients: 1, callers: n, oneName: true, hold: time.Millisecond}, 1),
+		})
+	}
+	return scenarios
+}
+
+func faults() []Scenario {
+	quorums := names{peer.Redfence, peer.Redsync, peer.RedsyncTuned, peer.Etcd}
+	columns := metrics{result.Cycles, result.CycleP50, result.CycleP99, result.HealthyP99, result.CycleWorst, result.Failed, result.Gap}
+	callers := fmt.Sprintf("%d callers on distinct names, with %v for each call. ", faultCallers, faultDeadline)
+	return []Scenario{{
+		Name: Frozen, Title: "One master frozen",
+		About: callers + "One server gets SIGSTOP under the load; in etcd it is a follower. " +
+			"etcd's client goes on sending to it until a keep-alive fails, after 10 s at the soonest, which is later than this trial ends. " +
+			"A lock on one master would grant nothing.",
+		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
+		Peers: quorums, Repeated: names{peer.Redfence},
+		run: degraded(1, testbed.Server.Pause),
+	}, {
+		Name: Dead, Title: "Two masters dead",
+		About:   "The same, with two servers killed; in etcd they are followers.",
+		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
+		Peers: quorums, Repeated: names{peer.Redfence},
+		run: degraded(2, testbed.Server.Kill),
+	}, {
+		Name: RollingRestart, Title: fmt.Sprintf("A fast rolling restart, with a max TTL of %v", rollingTTL),
+		About: callers + fmt.Sprintf("Each server in turn is killed and started, %v after the one before answers. "+
+			"The TTL and Redfence's max TTL are %v here. **Redfence's gap is about one max TTL, so a minute with the default.**", rollingPause, rollingTTL),
+		Columns:  metrics{result.Gap, result.Failed, result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst},
+		Compared: metrics{result.Gap, result.Failed},
+		Peers:    everyLock(),
+		run:      rollingRestart,
+	}, {
+		Name: EmptyRestart, Title: "A master restarts empty under a holder",
+		About: "The holder reaches a bare majority. One of those servers loses its data and restarts, a rival that reaches all asks for the lock, " +
+			"and the holder releases after a while (a second, by default). The history is staged, so this shows what can happen and not how often. " +
+			"etcd's member stays down, since it cannot rejoin without its data. rueidislock ends a lease when it sees its connection break.",
+		Columns: metrics{result.TwoHolders, result.Replacement}, Compared: metrics{result.TwoHolders},
+		Peers: everyLock(),
+		run:   emptyRestart,
+	}, {
+		Name: KilledHolder, Title: "Replacing a killed holder",
+		About:   fmt.Sprintf("A process takes the lock with a TTL of %v, and gets SIGKILL at once.", killedTTL),
+		Columns: metrics{result.Replacement}, Compared: metrics{result.Replacement},
+		Peers: everyLock(),
+		run:   killedHolder,
+	}}
+}
+
+func protocol() []Scenario {
+	ours, columns := names{peer.Redfence}, metrics{result.OneRound, result.Cycles, result.Failed}
+	return []Scenario{{
+		Name: ManyNames, Title: "Acquires in one round: many names",
+		About:   "256 callers share one client, with an observer that counts rounds.",
+		Columns: columns, Peers: ours, Repeated: ours, Harmless: true,
+		run: countRounds(load{clients: 1, callers: 256}),
+	}, {
+		Name: ManyClients, Title: "Acquires in one round: many clients",
+		About:   "The same, with 64 callers that each have a client.",
+		Columns: columns, Peers: ours, Repeated: ours, Harmless: true,
+		run: countRounds(load{clients: 64, callers: 64}),
+	}, {
+		Name: ColdStart, Title: "Fifty clients on empty masters",
+		About:   "The time from opening the first client until the first, and the last, has a lock of its own.",
+		Columns: metrics{result.FirstLock, result.LastLock}, Compared: metrics{result.FirstLock},
+		Peers: names{peer.Redfence, peer.RedsyncTuned}, Repeated: names{peer.Redfence, peer.RedsyncTuned},
+		run: coldStart,
+	}}
+}
+
+func leases() []Scenario {
+	others := names{peer.RedsyncTuned, peer.Etcd, peer.Redislock, peer.Rueidislock}
+	columns := metrics{
+		result.Lost, result.HeldFor, result.LeaseBytes, result.Goroutines, result.GoroutineMax, result.HoldingCPU, result.ServingCPU,
+	}
+	return []Scenario{{
+		Name: Leases10k, Title: "10,000 renewing leases",
+		About: fmt.Sprintf("One client, a TTL of %v, renewed after each third. The benchmark renews for redsync and redislock, with a timer for each lease. "+
+			"etcd renews one session for all its locks. The bytes include the client's connections, and goroutines are counted ten times a second. "+
+			"These trials and the next run at the same time, each with its own process and servers.", leaseTTL),
+		Columns: columns, Compared: metrics{result.Lost, result.LeaseBytes, result.HoldingCPU},
+		Peers: append(names{peer.Redfence}, others...), Harmless: true, Heavy: true, SideBySide: true,
+		run: renewing(10_000),
+	}, {
+		Name: Leases100k, Title: "100,000 renewing leases",
+		Columns: columns,
+		Peers:   names{peer.Redfence}, Harmless: true, Heavy: true, SideBySide: true,
+		run: renewing(100_000),
+	}, {
+		Name: Peers100k, Title: "100,000 renewing leases, one peer at a time",
+		Columns: columns, Compared: metrics{result.Lost, result.LeaseBytes, result.HoldingCPU},
+		Peers: append(names{peer.Redfence}, others...), Harmless: true, Extra: true,
+		run: renewing(100_000),
+	}}
+}
