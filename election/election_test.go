@@ -149,13 +149,17 @@ func TestLeaderDoesNotReportAVoteThatMayBeOutbid(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	bed.Raise(2, name, 10)
 	candidate := bed.Client()
-	candidate.Links[0].HoldReplies("acquire")
+	var votes []*locktest.Gate
 	for _, link := range candidate.Links {
+		votes = append(votes, link.HoldReplies("acquire"))
 		link.Hold("confirm")
 	}
 	c := run(t, election.New(candidate.Client, name, "a", long))
 	bed.AwaitHolding(name, 3)
+	votes[1].Open()
+	votes[2].Open()
 
+	// The watcher hears two equal votes, and not the higher one that wins.
 	watcher := election.New(bed.Reaching(0, 1).Client, name, "")
 	_, err := watcher.Leader(t.Context())
 	wantErr(t, err, election.ErrNoLeader)

@@ -104,8 +104,7 @@ func TestTryAcquireDoesNotJumpTheQueue(t *testing.T) {
 	t.Parallel()
 	bed := locktest.WarmBed(t, 1)
 	bed.Do(nil, "zadd", "redfence:queue:"+name, 0, "0001")
-	bed.Do(nil, "mset", "redfence:queues", "", "redfence:waiter:0001", "")
-	bed.Do(nil, "expire", "redfence:waiter:0001", 60)
+	bed.Do(nil, "set", "redfence:waiter:0001", "", "ex", 60)
 	wantErr(t, refused(t, bed.Open(), name), redlock.ErrHeld, "earlier waiter")
 }
 
@@ -226,7 +225,7 @@ func TestOnlyTheFirstGoroutineOfAClientTalksToTheMasters(t *testing.T) {
 	c := bed.Client()
 	holder := take(t, c, name)
 	const goroutines = 1000
-	start, ctx := time.Now(), locktest.Context(t)
+	start, ctx := time.Now(), t.Context()
 	var inside atomic.Int32
 	var wg sync.WaitGroup
 	for range goroutines {

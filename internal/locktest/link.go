@@ -155,7 +155,14 @@ func operations(args []any) []string {
 	const firstOp = 7
 	ops := []string{""}
 	for i := firstOp; i < len(args); i += 2 + args[i+1].(int) {
-		ops = append(ops, args[i].(string))
+		switch name, count := args[i].(string), args[i+1].(int); name {
+		case "acquire_each":
+			ops = append(ops, slices.Repeat([]string{"acquire"}, count/4)...)
+		case "release_each":
+			ops = append(ops, slices.Repeat([]string{"release"}, count/2)...)
+		default:
+			ops = append(ops, name)
+		}
 	}
 	return ops
 }

@@ -1,247 +1,125 @@
 package master
 
 import (
-	"context"
+	"slices"
 	"time"
 )
 
-const (
-	// A batch holds up every other client of the master while it runs.
-	maxBatchKeys = 1000
-
-	// On a short link one batch at a time is fastest, since what waits
-	// meanwhile makes the next one larger. On a long link that wait would cost
-	// up to a second round trip. So another batch leaves once the latest has
-	// been out for minGap, or for its share of a long round trip.
-	maxLanes = 8
-	minGap   = 2 * time.Millisecond
-)
-
-// lanes are the goroutines that carry batches, each one at a time.
-type lanes struct {
-	wake          chan struct{}
-	started, idle int
-	waking        bool // a lane is on its way to the queue
-
-	flying, ops int            // batches and operations in flight
-	busy        [counters]bool // the orders of those operations
-	lastSent    time.Time
-	lastTook    time.Duration // zero until the master has answered
-	pacer       *time.Timer
-	pacing      bool
-}
-
-type answer struct {
-	op    *Op
-	reply Reply
-}
-
+// A batch is the operations of one script call.
 type batch struct {
 	ops     []*Op
 	skipped []answer // answered without being sent
 	probe   bool
+	sent    time.Time
+
+	// After arrange, these follow one another in the call.
+	releases, acquires, others []*Op
+	section                    [counters]section // the latest that holds each order
 }
 
-// schedule sees to it that a lane takes the queue. The caller holds m.mu.
-func (m *Master) schedule() {
-	l := &m.lanes
-	if len(m.queue) == 0 || l.waking || l.flying > 0 && (l.pacing || !l.mayOverlap()) {
-		return
-	}
-	if l.flying == 0 {
-		m.wakeLane()
-		return
-	}
-	l.pacing = true
-	wait := l.gap() - time.Since(l.lastSent)
-	if l.pacer != nil {
-		l.pacer.Reset(wait)
-		return
-	}
-	l.pacer = time.AfterFunc(wait, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		l.pacing = false
-		if len(m.queue) > 0 {
-			m.wakeLane()
-		}
-	})
-}
+type section uint8
 
-func (l *lanes) mayOverlap() bool   { return l.lastTook > 0 && l.flying < maxLanes }
-func (l *lanes) gap() time.Duration { return max(minGap, l.lastTook/maxLanes) }
+const (
+	inNone section = iota
+	inReleases
+	inAcquires
+	inOthers
+)
 
-func (m *Master) wakeLane() {
-	l := &m.lanes
-	switch {
-	case l.waking || m.ctx.Err() != nil:
-	case l.idle > 0:
-		l.idle--
-		l.waking = true
-		l.wake <- struct{}{}
-	case l.started < maxLanes:
-		l.started++
-		l.waking = true
-		m.workers.Go(m.runLane)
-	}
-}
-
-func (m *Master) runLane() {
-	var b batch
-	for woken := true; ; {
-		if m.take(&b, woken) {
-			m.deliver(b.skipped)
-			if len(b.ops) > 0 || b.probe {
-				m.exchange(&b)
-			}
-			clear(b.ops)
-			b, woken = batch{ops: b.ops[:0]}, false
+// arrange gathers the plain releases and the plain acquires, because each kind
+// can share its calls inside the script. No operation passes an earlier one on
+// the same name. It leaves b.ops alone, which the watchdog may be reading.
+func (b *batch) arrange(master uint32) {
+	afterSet := false // a set's order stands for its first name only
+	for _, op := range b.ops {
+		a := op.attempt
+		if afterSet = afterSet || op.keys > 1; a == nil || afterSet {
+			b.others = append(b.others, op)
 			continue
 		}
-		select {
-		case <-m.lanes.wake:
-			woken = true
-		case <-m.ctx.Done():
-			return
+		switch latest := &b.section[a.order]; {
+		case op.kind == opRelease && *latest < inReleases && a.voted.Load()&master != 0:
+			b.releases, *latest = append(b.releases, op), inReleases
+		case op.kind == opAcquire && *latest < inAcquires && b.matchesAcquires(op):
+			b.acquires, *latest = append(b.acquires, op), inAcquires
+		default:
+			b.others, *latest = append(b.others, op), inOthers
 		}
 	}
 }
 
-// take fills b from the queue, or reports false and counts the lane as idle.
-func (m *Master) take(b *batch, woken bool) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	l := &m.lanes
-	if woken {
-		l.waking = false
-	}
-	now := time.Now()
-	early := l.flying > 0 && (!l.mayOverlap() || now.Sub(l.lastSent) < l.gap())
-	if b.probe, m.health.probeDue = m.health.probeDue, false; !early {
-		m.fill(b, now)
-	}
-	sends := len(b.ops) > 0 || b.probe
-	if sends {
-		l.flying++
-		l.ops += len(b.ops)
-		l.lastSent = now
-	}
-	if early || sends {
-		m.schedule()
-	}
-	if sends || len(b.skipped) > 0 {
-		return true
-	}
-	l.idle++
-	m.noteDrained()
-	return false
+func (b *batch) matchesAcquires(op *Op) bool {
+	return len(b.acquires) == 0 || op.ttl() == b.acquires[0].ttl() && op.attempt.owner == b.acquires[0].attempt.owner
 }
 
-// fill moves operations from the queue to b. One stays behind while an earlier
-// one of its order is in flight: a release that overtook its acquire would
-// leave the key for a whole TTL.
-func (m *Master) fill(b *batch, now time.Time) {
-	var behind []*Op
-	keys, taken := 0, 0
-	for _, op := range m.queue {
-		if keys >= maxBatchKeys {
-			break
-		}
-		taken++
-		if op.attempt != nil && m.lanes.busy[op.attempt.order] {
-			behind = append(behind, op)
-		} else if reply := m.shortcut(op, now); reply.Status != Pending {
-			b.skipped = append(b.skipped, answer{op, reply})
-		} else {
-			if op.kind == opAcquire || op.kind == opExtend {
-				op.attempt.sent.Or(m.bit())
-			}
-			b.ops = append(b.ops, op)
-			keys += op.keys
+// encode returns the script call. The slice is new, since a hook may keep it.
+func (b *batch) encode(head []any) []any {
+	size := len(head) + 6 + 2*len(b.releases) + 4*len(b.acquires)
+	for _, op := range b.others {
+		size += len(op.args)
+	}
+	args := append(make([]any, 0, size), head...)
+	column := func(ops []*Op, field func(*Op) any) {
+		for _, op := range ops {
+			args = append(args, field(op))
 		}
 	}
-	m.markBusy(b.ops, true)
+	name := func(op *Op) any { return op.attempt.keys[0] }
+	attempt := func(op *Op) any { return op.attempt.id }
 
-	rest := taken - len(behind)
-	clear(m.queue[:rest])
-	copy(m.queue[rest:], behind)
-	if rest == len(m.queue) {
-		m.queue = m.queue[:0]
-	} else {
-		m.queue = m.queue[rest:]
+	if n := len(b.releases); n > 0 {
+		args = append(args, "release_each", 2*n)
+		column(b.releases, name)
+		column(b.releases, attempt)
 	}
+	if n := len(b.acquires); n > 0 {
+		args = append(args, "acquire_each", 2+4*n, b.acquires[0].ttl(), b.acquires[0].attempt.owner)
+		column(b.acquires, name)
+		column(b.acquires, func(op *Op) any { return op.attempt.counters[0] })
+		column(b.acquires, attempt)
+		column(b.acquires, (*Op).ticket)
+	}
+	for _, op := range b.others {
+		args = append(args, op.args...)
+	}
+	return args
 }
 
-// shortcut answers an operation that is not worth sending.
-func (m *Master) shortcut(op *Op, now time.Time) Reply {
-	switch {
-	case op.frees():
-		if m.nothingToFree(op) {
-			return Reply{Status: Refused}
+// decode pairs each operation with its reply.
+func (b *batch) decode(raw []any, state *State) ([]answer, error) {
+	answers := make([]answer, 0, len(b.ops))
+	add := func(ops []*Op, raw []any) {
+		for i := range min(len(ops), len(raw)) {
+			answers = append(answers, answer{ops[i], decodeReply(raw[i], state)})
 		}
-	case op.kind == opExtend && op.attempt.ended.Load():
-		return failure(errEnded) // it would set the released keys again
-	case now.Sub(op.made) > m.config.Timeout:
-		return failure(errBacklog)
 	}
-	return Reply{}
+	for _, ops := range [][]*Op{b.releases, b.acquires} {
+		if len(ops) == 0 || len(raw) == 0 {
+			continue
+		}
+		list, ok := raw[0].([]any)
+		if !ok { // one error for them all
+			list = slices.Repeat(raw[:1], len(ops))
+		}
+		add(ops, list)
+		raw = raw[1:]
+	}
+	if add(b.others, raw); len(answers) != len(b.ops) {
+		return nil, errMalformed
+	}
+	return answers, nil
 }
 
-func (m *Master) nothingToFree(op *Op) bool {
-	a := op.attempt
-	return a.sent.Load()&m.bit() == 0 || op.kind == opYield && a.refused.Load()&m.bit() != 0
-}
-
-func (m *Master) bit() uint32 { return 1 << m.config.Index }
-
-func (m *Master) markBusy(ops []*Op, busy bool) {
-	for _, op := range ops {
+// reset empties the batch and keeps its memory.
+func (b *batch) reset() {
+	for _, op := range b.ops {
 		if op.attempt != nil {
-			m.lanes.busy[op.attempt.order] = busy
+			b.section[op.attempt.order] = inNone
 		}
 	}
-}
-
-// exchange sends one batch and delivers its replies.
-func (m *Master) exchange(b *batch) {
-	start := time.Now()
-	ctx, cancel := context.WithTimeout(m.ctx, m.config.Timeout)
-	defer cancel()
-	// A caller's client may ignore the deadline, so the timeout cannot wait for the call.
-	timedOut := make(chan struct{})
-	inTime := context.AfterFunc(ctx, func() {
-		defer close(timedOut)
-		m.fail(b, Explain(ctx.Err(), m.config.Timeout), time.Since(start))
-	})
-
-	state, answers, err := m.runScript(ctx, b.ops)
-	took := time.Since(start)
-	switch {
-	case !inTime():
-		<-timedOut
-	case err != nil:
-		m.fail(b, err, took)
-	default:
-		m.succeed(b, took)
-		m.config.OnCall(Call{Index: m.config.Index, Ops: len(b.ops), Took: took, State: state})
-		for i, op := range b.ops {
-			reply := decodeReply(answers[i], state)
-			if op.kind == opAcquire && (reply.Status == Held || reply.Status == Queued || reply.Status == SitsOut) {
-				op.attempt.refused.Or(m.bit())
-			}
-			op.answer(m.config.Index, reply)
-		}
+	for _, ops := range []*[]*Op{&b.ops, &b.releases, &b.acquires, &b.others} {
+		clear(*ops)
+		*ops = (*ops)[:0]
 	}
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.markBusy(b.ops, false)
-	m.lanes.flying--
-	m.lanes.ops -= len(b.ops)
-}
-
-func (m *Master) deliver(answers []answer) {
-	for _, a := range answers {
-		a.op.answer(m.config.Index, a.reply)
-	}
+	b.skipped, b.probe = nil, false
 }

@@ -57,7 +57,7 @@ func serverError(text string) error {
 		return &DeniedError{"denies INFO, by which a restart is noticed: allow it (ACL +info), or use WithTrustedPersistence " +
 			"(--trust-persistence), which assumes appendfsync always and that no master ever restarts from older data"}
 	}
-	if strings.HasPrefix(text, "MOVED ") || strings.Contains(text, "non local key") {
+	if strings.HasPrefix(text, "MOVED ") || strings.Contains(text, "CROSSSLOT") {
 		return &DeniedError{`is a node of a Redis Cluster: name it as redis+cluster://host:port, and use a key prefix with a hash tag, such as "{locks}"`}
 	}
 	for _, denial := range denials {

@@ -1,6 +1,7 @@
 package master
 
 import (
+	"context"
 	"slices"
 	"time"
 )
@@ -19,6 +20,9 @@ type health struct {
 	// releases wait for the master's return. A request that timed out on a
 	// frozen server still runs when it thaws, and must then be undone.
 	releases []*Op
+
+	unanswered []*batch // in flight and not yet timed out, oldest first
+	watchdog   *time.Timer
 
 	prober   *time.Timer
 	delay    time.Duration
@@ -49,10 +53,55 @@ func (m *Master) turnAway(op *Op, err error) Reply {
 	return failure(err)
 }
 
-// fail answers a batch that got no reply, and all that waited behind it.
-func (m *Master) fail(b *batch, err error, took time.Duration) {
+// watch has b time out even if its call never returns, since a caller's client
+// may ignore deadlines. The caller holds m.mu.
+func (m *Master) watch(b *batch) {
+	h := &m.health
+	if h.unanswered = append(h.unanswered, b); h.watchdog == nil {
+		h.watchdog = time.AfterFunc(m.config.Timeout, m.timeOut)
+	}
+}
+
+// timeOut fails the oldest batch if its time is up, and plans the next look.
+func (m *Master) timeOut() {
 	m.mu.Lock()
 	h := &m.health
+	report := func() {}
+	if len(h.unanswered) > 0 && time.Since(h.unanswered[0].sent) >= m.config.Timeout {
+		report = m.giveUp(h.unanswered[0], Explain(context.DeadlineExceeded, m.config.Timeout))
+	}
+	if len(h.unanswered) == 0 {
+		h.watchdog = nil
+	} else {
+		h.watchdog.Reset(m.config.Timeout - time.Since(h.unanswered[0].sent))
+	}
+	m.mu.Unlock()
+	report()
+}
+
+// claim reports whether b still lacks an answer, which the caller then owes it.
+func (h *health) claim(b *batch) bool {
+	i := slices.Index(h.unanswered, b)
+	if i >= 0 {
+		h.unanswered = slices.Delete(h.unanswered, i, i+1)
+	}
+	return i >= 0
+}
+
+func (m *Master) fail(b *batch, err error) {
+	m.mu.Lock()
+	report := m.giveUp(b, err)
+	m.mu.Unlock()
+	report()
+}
+
+// giveUp fails a batch that got no reply, and all that waited behind it. The
+// caller holds m.mu, and calls report once it has let go.
+func (m *Master) giveUp(b *batch, err error) (report func()) {
+	h := &m.health
+	if !h.claim(b) {
+		return func() {}
+	}
 	closed := m.ctx.Err() != nil
 	if closed {
 		err = errClosed
@@ -67,12 +116,13 @@ func (m *Master) fail(b *batch, err error, took time.Duration) {
 	if !closed && (b.probe || !h.probing) {
 		m.planProbe()
 	}
-	m.mu.Unlock()
-
-	if !closed {
-		m.config.OnCall(Call{Index: m.config.Index, Ops: len(b.ops), Took: took, Err: err})
+	call := Call{Index: m.config.Index, Ops: len(b.ops), Took: time.Since(b.sent), Err: err}
+	return func() {
+		if !closed {
+			m.config.OnCall(call)
+		}
+		m.deliver(answers)
 	}
-	m.deliver(answers)
 }
 
 func (m *Master) planProbe() {
@@ -87,11 +137,14 @@ func (m *Master) planProbe() {
 	h.delay = min(max(2*h.delay, firstProbeDelay), maxProbeDelay)
 }
 
-// succeed notes that the master answered a batch.
-func (m *Master) succeed(b *batch, took time.Duration) {
+// succeed notes that the master answered a batch, unless that has timed out.
+func (m *Master) succeed(b *batch, took time.Duration) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	h := &m.health
+	if !h.claim(b) {
+		return false
+	}
 	m.lanes.lastTook = max(took, 1)
 	h.err = nil
 	if b.probe {
@@ -103,6 +156,7 @@ func (m *Master) succeed(b *batch, took time.Duration) {
 		h.dropExpired()
 		m.queue, h.releases = append(m.queue, h.releases...), nil
 	}
+	return true
 }
 
 // dropExpired forgets the releases whose keys have expired by themselves.

@@ -63,7 +63,7 @@ func New(client redis.UniversalClient, config Config) *Master {
 	m := &Master{
 		config:     config,
 		client:     client,
-		scriptHead: []any{1, StateKey(config.Prefix), config.Prefix, config.Size, offeredID},
+		scriptHead: []any{"evalsha", scriptHash, 1, StateKey(config.Prefix), config.Prefix, config.Size, offeredID},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.lanes.wake = make(chan struct{}, maxLanes)
@@ -113,18 +113,25 @@ func (m *Master) noteDrained() {
 	}
 }
 
-// Stop fails what is queued and sends nothing more.
+// Stop fails what is queued or in flight, and sends nothing more.
 func (m *Master) Stop() {
 	m.mu.Lock()
 	m.cancel()
 	queue := m.queue
 	m.queue = nil
-	for _, t := range []*time.Timer{m.lanes.pacer, m.health.prober} {
+	var reports []func()
+	for len(m.health.unanswered) > 0 {
+		reports = append(reports, m.giveUp(m.health.unanswered[0], errClosed))
+	}
+	for _, t := range []*time.Timer{m.lanes.pacer, m.health.prober, m.health.watchdog} {
 		if t != nil {
 			t.Stop()
 		}
 	}
 	m.mu.Unlock()
+	for _, report := range reports {
+		report()
+	}
 	for _, op := range queue {
 		op.answer(m.config.Index, failure(errClosed))
 	}

@@ -53,6 +53,10 @@ func (op *Op) answer(master int, reply Reply) {
 	}
 }
 
+// The ttl and the ticket of an acquire.
+func (op *Op) ttl() any    { return op.args[3] }
+func (op *Op) ticket() any { return op.args[5] }
+
 func (op *Op) frees() bool { return op.kind == opRelease || op.kind == opRetire || op.kind == opYield }
 
 // Keys are lock names, ready to be sent.
@@ -82,6 +86,7 @@ type Attempt struct {
 
 	// Sets of masters, by index.
 	sent    atomic.Uint32 // may have been given the keys
+	voted   atomic.Uint32 // answered the acquire with a vote
 	refused atomic.Uint32 // answered the acquire without setting them
 
 	renewed atomic.Bool
@@ -94,6 +99,16 @@ func NewAttempt(keys Keys, owner string) *Attempt {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // never fails
 	return &Attempt{Keys: keys, id: hex.EncodeToString(id[:]), owner: owner}
+}
+
+// note keeps what a master answered to the acquire, which tells what is left to undo there.
+func (a *Attempt) note(master uint32, status Status) {
+	switch status {
+	case Voted:
+		a.voted.Or(master)
+	case Held, Queued, SitsOut:
+		a.refused.Or(master)
+	}
 }
 
 // Acquire asks for a vote. A waiter that is refused joins the queue with its
@@ -157,11 +172,9 @@ func (a *Attempt) op(k kind, withCounters bool, fields ...any) *Op {
 	}
 	op := newOp(k, more, fields...)
 	op.attempt, op.keys = a, len(a.keys)
-	for i, key := range a.keys {
-		op.args = append(op.args, key)
-		if withCounters {
-			op.args = append(op.args, a.counters[i])
-		}
+	op.args = append(op.args, a.keys...)
+	if withCounters {
+		op.args = append(op.args, a.counters...)
 	}
 	return op
 }

@@ -54,35 +54,39 @@ func (s *State) Voting() bool { return s != nil && s.Since == 0 }
 // SitsOut reports whether the master was heard and sits out.
 func (s *State) SitsOut() bool { return s != nil && s.Since != 0 }
 
-const headerLen = 6
+const headerLen = 2
 
 var errMalformed = errors.New("sent a reply that is not from the lock's script")
 
-// decodeState reads the start of the script's reply to a batch of n operations.
-func decodeState(raw []any, n int) (*State, error) {
+// decodeState reads the start of the script's reply.
+func decodeState(raw []any) (*State, error) {
 	if len(raw) < headerLen {
 		return nil, errMalformed
 	}
-	id, _ := raw[0].(string)
-	format, size := integer(raw[1]), integer(raw[2])
+	id, served := raw[0].(string)
+	if !served {
+		return nil, refusal(integer(raw[0]), integer(raw[1]))
+	}
+	s, longest := &State{ID: id}, raw[1]
+	if out, ok := raw[1].([]any); ok && len(out) == 3 {
+		longest, s.Since, s.Age = out[0], integer(out[1]), time.Duration(integer(out[2]))*time.Microsecond
+	}
+	s.Longest = time.Duration(integer(longest)) * time.Millisecond
+	return s, nil
+}
+
+// refusal says why a master with this format and size serves the client nothing.
+func refusal(format, size int64) error {
 	switch {
 	case format > Format:
-		return nil, &MismatchError{fmt.Sprintf("holds state in format %d, and this client knows only format %d: upgrade the client", format, Format)}
+		return &MismatchError{fmt.Sprintf("holds state in format %d, and this client knows only format %d: upgrade the client", format, Format)}
 	case size == Regrouping:
-		return nil, ErrRegrouping
+		return ErrRegrouping
 	case size < 0:
-		return nil, &MismatchError{"was taken out of its group by redfence regroup: use the new list of masters"}
-	case size > 0:
-		return nil, &MismatchError{fmt.Sprintf("belongs to a group of size %d: list all of that group's masters and no others, or change the group with redfence regroup", size)}
-	case len(raw) != headerLen+n:
-		return nil, errMalformed
+		return &MismatchError{"was taken out of its group by redfence regroup: use the new list of masters"}
+	default:
+		return &MismatchError{fmt.Sprintf("belongs to a group of size %d: list all of that group's masters and no others, or change the group with redfence regroup", size)}
 	}
-	return &State{
-		ID:      id,
-		Since:   integer(raw[3]),
-		Age:     time.Duration(integer(raw[4])) * time.Microsecond,
-		Longest: time.Duration(integer(raw[5])) * time.Millisecond,
-	}, nil
 }
 
 func decodeReply(raw any, state *State) Reply {

@@ -3,7 +3,6 @@ package master
 import (
 	"context"
 	"embed"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -11,22 +10,26 @@ import (
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// The files make one script, so that a batch can mix all operations.
+// The files make one script, so that a batch can mix all operations. Lua builds
+// every function anew on each call, so the rarer ones wait inside rest.
 var (
-	scriptSource = joinLua("state", "queue", "lock", "rejoin", "batch")
-	scriptHash   = redis.NewScript(scriptSource).Hash()
+	scriptSource = lua("state") + lua("lock") + `
+function rest()
+` + lua("queue") + lua("held") + lua("rejoin") + `
+  local defined = {refusal = refusal, leave = leave, wake = wake}
+  function rest() return defined end
+  return defined
+end
+` + lua("batch")
+	scriptHash = redis.NewScript(scriptSource).Hash()
 )
 
-func joinLua(names ...string) string {
-	var source strings.Builder
-	for _, name := range names {
-		text, err := luaFiles.ReadFile("lua/" + name + ".lua")
-		if err != nil {
-			panic(err)
-		}
-		source.Write(text)
+func lua(name string) string {
+	text, err := luaFiles.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
 	}
-	return source.String()
+	return string(text)
 }
 
 // once keeps go-redis from running a command again after a lost reply. The
@@ -35,18 +38,11 @@ type once struct{ *redis.Cmd }
 
 func (once) NoRetry() bool { return true }
 
-// runScript sends ops as one script call, and returns the master's state and
-// one raw answer for each.
-func (m *Master) runScript(ctx context.Context, ops []*Op) (*State, []any, error) {
-	size := 2 + len(m.scriptHead)
-	for _, op := range ops {
-		size += len(op.args)
-	}
-	args := append(make([]any, 0, size), "evalsha", scriptHash)
-	args = append(args, m.scriptHead...)
-	for _, op := range ops {
-		args = append(args, op.args...)
-	}
+// runScript sends a batch as one script call, and returns the master's state
+// and its answer to each operation.
+func (m *Master) runScript(ctx context.Context, b *batch) (*State, []answer, error) {
+	b.arrange(m.bit())
+	args := b.encode(m.scriptHead)
 	raw, err := m.process(ctx, args)
 	if err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
 		raw, err = m.process(ctx, append([]any{"eval", scriptSource}, args[2:]...))
@@ -54,11 +50,12 @@ func (m *Master) runScript(ctx context.Context, ops []*Op) (*State, []any, error
 	if err != nil {
 		return nil, nil, Explain(err, m.config.Timeout)
 	}
-	state, err := decodeState(raw, len(ops))
+	state, err := decodeState(raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	return state, raw[headerLen:], nil
+	answers, err := b.decode(raw[headerLen:], state)
+	return state, answers, err
 }
 
 func (m *Master) process(ctx context.Context, args []any) ([]any, error) {

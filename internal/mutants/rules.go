@@ -4,6 +4,7 @@ const (
 	lock = "./redlock"
 
 	lockLua   = "internal/master/lua/lock.lua"
+	heldLua   = "internal/master/lua/held.lua"
 	stateLua  = "internal/master/lua/state.lua"
 	rejoinLua = "internal/master/lua/rejoin.lua"
 	queueLua  = "internal/master/lua/queue.lua"
@@ -16,13 +17,13 @@ var mutants = []mutant{
 	{"Confirm", lock, "TestRuleConfirm", noConfirm},
 	{"Confirm", lock, "TestTokensRiseOverChangingMajorities", noConfirm},
 	{"the key check in Confirm", lock, "TestRuleConfirmChecksTheKey", []edit{
-		{lockLua, "if not mine(value, attempt) then\n      return REFUSED\n    end\n    if vote_in", "if mine(value, attempt) and vote_in"},
+		{heldLua, "if not mine(value, attempt) then\n      return REFUSED\n    end\n    if vote_in", "if mine(value, attempt) and vote_in"},
 	}},
 	{"the stored vote in Confirm", lock, "TestRuleConfirmChecksTheStoredVote", []edit{
-		{lockLua, "vote_in(value) > tonumber(token)", "false"},
+		{heldLua, "vote_in(value) > tonumber(token)", "false"},
 	}},
 	{"a repeated Acquire changing nothing", lock, "TestRuleRepeatedAcquireChangesNothing", []edit{
-		{lockLua, "return vote -- a repeated", "return nil -- a repeated"},
+		{heldLua, "return vote_in(own_value) -- a repeated", "return nil -- a repeated"},
 	}},
 	{"a new attempt id", lock, "TestRuleEveryAttemptHasANewID", []edit{
 		{"internal/master/op.go", "rand.Read(id[:])", "copy(id[:], owner), rand.Reader"},
@@ -32,7 +33,7 @@ var mutants = []mutant{
 		{rejoinGo, "(cold || r.State.Age", "(true || r.State.Age"},
 	}},
 	{"the run_id check", lock, "TestLostStateNeverGivesTwoHolders", []edit{
-		{stateLua, "forgot = stored[6] ~= id", "forgot = not stored[6]"},
+		{stateLua, "forgot = id ~= stored_id", "forgot = not stored_id"},
 	}},
 	{"the max TTL in Extend", lock, "TestRuleExtendKeepsToTheMaxTTL", []edit{
 		{"redlock/extend.go", "ttl, err := l.client.config.checkTTL(ttl)", "var err error"},
@@ -56,16 +57,16 @@ var mutants = []mutant{
 		{"redlock/extend.go", "if err := l.checkAt(now); err != nil {", "if err := l.cause; err != nil {"},
 	}},
 	{"Release after Acquire", lock, "TestRuleReleaseFollowsAcquire", []edit{
-		{"internal/master/batch.go", "m.lanes.busy[op.attempt.order] {", "false {"},
+		{"internal/master/lanes.go", "m.lanes.busy[op.attempt.order] {", "false {"},
 	}},
 	{"a refill not counting", lock, "TestRuleRefillDoesNotCount", []edit{
-		{lockLua, "answer = REFILLED", "answer = OK"},
+		{heldLua, "answer = REFILLED", "answer = OK"},
 	}},
 	{"validity from the request", lock, "TestRuleValidityCountsFromTheRequest", []edit{
 		{"redlock/attempt.go", "until: start.Add(", "until: c.config.clock.Now().Add("},
 	}},
 	{"the key check in Release", lock, "TestRuleReleaseChecksTheKey", []edit{
-		{lockLua, "if mine(read(ARGV[i]), attempt) then", "if true then"},
+		{lockLua, "if values[n] and string.find", "if true or string.find"},
 	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
 		{"redlock/round.go", "other.ID == r.State.ID", "false"},

@@ -1,16 +1,14 @@
 -- Runs the batch. Each operation is its name, its count of arguments, and
--- those arguments. One that fails answers a string, and the others go on.
+-- those arguments. The reply is the id, the state, and each operation's answer.
 
-local reply, n, at, count = {id, FORMAT, 0, 0, 0, 0}, 6, 4, #ARGV
-while at <= count do
-  local last = at + 1 + tonumber(ARGV[at + 1])
-  local ok, answer = pcall(ops[ARGV[at]], at + 2, last)
-  if not ok then
-    answer = type(answer) == 'table' and answer.err or tostring(answer)
+local reply, at = {id, 0}, 4
+while ARGV[at] do
+  local name, last = ARGV[at], at + 1 + tonumber(ARGV[at + 1])
+  if not ops[name] then
+    rest()
   end
-  n = n + 1
-  reply[n] = answer
+  reply[#reply + 1] = outcome(pcall(ops[name], at + 2, last))
   at = last + 1
 end
-reply[4], reply[5], reply[6] = since or 0, age, longest
+reply[2] = since and {longest, since, age} or longest
 return reply

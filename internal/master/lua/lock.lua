@@ -1,25 +1,25 @@
--- The lock itself. A lock is a string with a TTL: <attempt>:<vote>:<owner>.
+-- Acquire and Release. A lock is a string with a TTL: <attempt>:<vote>:<owner>.
+-- Names are ARGV[first..last]. The counter of ARGV[i] is ARGV[i + shift].
 
--- read returns a key's value, '' for a key of another type, or false.
-local function read(name)
-  local value = redis.pcall('GET', name)
-  if type(value) ~= 'table' then
-    return value
+local queue_prefix = prefix .. 'redfence:queue:'
+
+local function queue_of(name)
+  return queue_prefix .. (prefix == '' and name or string.sub(name, #prefix + 1))
+end
+
+-- unwanted reports in one call that nobody waits for the names and, if `free`
+-- is asked for, that nobody holds them.
+local function unwanted(first, last, free)
+  local keys, n = {}, 0
+  for i = first, last do
+    n = n + 1
+    keys[n] = queue_of(ARGV[i])
+    if free then
+      n = n + 1
+      keys[n] = ARGV[i]
+    end
   end
-  return call('EXISTS', name) == 1 and ''
-end
-
-local function mine(value, attempt)
-  return value and string.sub(value, 1, #attempt) == attempt
-end
-
-local function vote_in(value)
-  return tonumber(string.match(value, ':(%d+):'))
-end
-
--- A renewed lease records its token here, since its votes may differ.
-local function token_key(attempt)
-  return prefix .. 'redfence:token:' .. attempt
+  return redis.pcall('EXISTS', unpack(keys)) == 0
 end
 
 local function raise_longest(ttl)
@@ -29,172 +29,97 @@ local function raise_longest(ttl)
   end
 end
 
--- refusal returns why the names cannot be granted, or this attempt's stored
--- vote, or nil if they are free.
-local function refusal(attempt, ticket, first, last)
-  local own, others, vote = 0, 0, nil
-  for i = first, last, 2 do
-    local value = read(ARGV[i])
-    if mine(value, attempt) then
-      own, vote = i, vote_in(value)
-    elseif value then
-      return {HELD, (i - first) / 2, string.sub(value, 1, 1100), call('PTTL', ARGV[i])}
-    else
-      others = others + 1
-    end
-  end
-  if vote and others == 0 then
-    return vote -- a repeated request changes nothing
-  elseif vote then
-    return {HELD, (own - first) / 2, read(ARGV[own]) or '', call('PTTL', ARGV[own])}
-  end
-  for i = first, queues and last or 0, 2 do
-    local waiter, left = ahead(ARGV[i], ticket)
-    if waiter then
-      return {QUEUED, (i - first) / 2, waiter, left}
-    end
-  end
-end
-
--- acquire(attempt, ttl, owner, ticket, (name, counter)...)
-function ops.acquire(at, last)
-  if since then
-    return SITS_OUT
-  end
-  local attempt, ttl, owner, ticket, first = ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], at + 4
-  local answer = refusal(attempt, ticket, first, last)
-  if type(answer) == 'table' then
-    pcall(join, ticket, first, last, 2)
-  end
-  if answer then
-    return answer
-  end
-
-  local vote = floor + 1
-  local counted = 0
-  for i = first, last, 2 do
-    counted = call('HINCRBY', state, ARGV[i + 1], '1')
+local function grant(attempt, ttl, owner, first, last, shift)
+  local vote, counted = floor + 1, 0
+  for i = first, last do
+    counted = call('HINCRBY', state, ARGV[i + shift], '1')
     if counted > vote then
       vote = counted
     end
   end
-  if counted < vote or last - first > 1 then
-    for i = first, last, 2 do
-      call('HSET', state, ARGV[i + 1], vote)
+  if counted < vote or last > first then
+    for i = first, last do
+      call('HSET', state, ARGV[i + shift], vote)
     end
   end
   raise_longest(ttl)
-  local value = format('%s:%d:', attempt, vote) .. owner
-  for i = first, last, 2 do
+  local value = attempt .. string.format(':%d:', vote) .. owner
+  for i = first, last do
     call('SET', ARGV[i], value, 'PX', ttl)
-    if queues and ticket ~= '' then
-      call('ZREM', queue_of(ARGV[i]), ticket)
-    end
   end
   return vote
 end
 
--- confirm(attempt, token, owner, (name, counter)...)
-function ops.confirm(at, last)
+local function acquire(attempt, ttl, owner, first, last, shift, ticket)
   if since then
     return SITS_OUT
   end
-  local attempt, token, owner, first = ARGV[at], ARGV[at + 1], ARGV[at + 2], at + 3
-  for i = first, last, 2 do
-    local value = read(ARGV[i])
-    if not mine(value, attempt) then
-      return REFUSED
-    end
-    if vote_in(value) > tonumber(token) then
-      return REFUSED
-    end
-  end
-  for i = first, last, 2 do
-    if tonumber(call('HGET', state, ARGV[i + 1]) or 0) < tonumber(token) then
-      call('HSET', state, ARGV[i + 1], token)
-    end
-  end
-  for i = first, last, 2 do
-    call('SET', ARGV[i], attempt .. ':' .. token .. ':' .. owner, 'XX', 'KEEPTTL')
-  end
-  return OK
+  return not unwanted(first, last, true) and rest().refusal(attempt, ticket, first, last)
+    or grant(attempt, ttl, owner, first, last, shift)
 end
 
--- extend(attempt, ttl, token, owner, names...)
-function ops.extend(at, last)
-  if since then
-    return SITS_OUT
-  end
-  local attempt, ttl, token, owner, first = ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], at + 4
+-- delete removes the names that hold their attempt, which is `attempt` or else
+-- stands `shift` after the name, and returns an answer for each.
+local function delete(first, last, attempt, shift)
+  local values, own, answers = call('MGET', unpack(ARGV, first, last)), {}, {}
   for i = first, last do
-    local value = read(ARGV[i])
-    if value and not mine(value, attempt) then
-      return REFUSED
-    end
-  end
-  raise_longest(ttl)
-  local answer, keep = OK, tonumber(ttl)
-  for i = first, last do
-    local left = call('PTTL', ARGV[i])
-    if left > tonumber(ttl) then
-      keep = math.max(keep, left)
-    elseif call('PEXPIRE', ARGV[i], ttl) == 0 then
-      call('SET', ARGV[i], attempt .. ':' .. token .. ':' .. owner, 'PX', ttl)
-      answer = REFILLED
-    end
-  end
-  -- Only inspect reads this, so a full master may refuse it.
-  redis.pcall('SET', token_key(attempt), token, 'PX', keep)
-  return answer
-end
-
-local function delete(attempt, first, last)
-  local answer = OK
-  for i = first, last do
-    if mine(read(ARGV[i]), attempt) then
-      call('DEL', ARGV[i])
+    local n = i - first + 1
+    if values[n] and string.find(values[n], attempt or ARGV[i + shift], 1, true) == 1 then
+      own[#own + 1], answers[n] = ARGV[i], OK
     else
-      answer = since and SITS_OUT or REFUSED
+      answers[n] = since and SITS_OUT or REFUSED
     end
   end
-  return answer
+  if own[1] then
+    call('DEL', unpack(own))
+  end
+  return answers
+end
+
+-- acquire(attempt, ttl, owner, ticket, names..., counters...)
+function ops.acquire(at, last)
+  local count = (last - at - 3) / 2
+  return acquire(ARGV[at], ARGV[at + 1], ARGV[at + 2], at + 4, last - count, count, ARGV[at + 3])
 end
 
 -- release(attempt, ticket, names...) ends a lease.
 function ops.release(at, last)
-  local answer = delete(ARGV[at], at + 2, last)
-  if queues then
-    pcall(ops.leave, at + 1, last)
+  local answer = math.min(unpack(delete(at + 2, last, ARGV[at])))
+  if not unwanted(at + 2, last) then
+    pcall(rest().leave, ARGV[at + 1], at + 2, last)
   end
   return answer
 end
 
--- retire(attempt, ticket, names...) ends a lease that has been renewed.
-function ops.retire(at, last)
-  call('DEL', token_key(ARGV[at]))
-  return ops.release(at, last)
+-- The next two carry many operations of one name each, which share their
+-- calls, and answer a list. No name stands twice.
+
+-- acquire_each(ttl, owner, names..., counters..., attempts..., tickets...)
+function ops.acquire_each(at, last)
+  local ttl, owner, count, answers = ARGV[at], ARGV[at + 1], (last - at - 1) / 4, {}
+  local first = at + 2
+  local each = not since and unwanted(first, first + count - 1, true) and grant or acquire
+  for n = 1, count do
+    local i = first + n - 1
+    answers[n] = outcome(pcall(each, ARGV[i + 2 * count], ttl, owner, i, i, count, ARGV[i + 3 * count]))
+  end
+  return answers
 end
 
--- yield(attempt, ticket, names...) ends a failed attempt, whose waiter goes on waiting.
-function ops.yield(at, last)
-  local answer = delete(ARGV[at], at + 2, last)
-  pcall(join, ARGV[at + 1], at + 2, last, 1)
-  if queues then
-    pcall(wake, ARGV[at + 1], at + 2, last)
+-- release_each(names..., attempts...), for leases with no ticket in a queue here.
+function ops.release_each(first, last)
+  local count = (last - first + 1) / 2
+  last = last - count
+  local ok, answers = pcall(delete, first, last, nil, count)
+  if not ok then -- an ACL may deny just one of the names
+    answers = {}
+    for i = first, last do
+      local answer = outcome(pcall(delete, i, i, nil, count))
+      answers[i - first + 1] = type(answer) == 'table' and answer[1] or answer
+    end
   end
-  return answer
-end
-
--- inspect(name)
-function ops.inspect(at)
-  if since then
-    return SITS_OUT
+  if not unwanted(first, last) then
+    pcall(rest().wake, '', first, last)
   end
-  local name = ARGV[at]
-  local value, waiters = read(name), head(name) and call('ZCARD', queue_of(name)) or 0
-  if not value then
-    return {NUMBERS, waiters}
-  end
-  local token = tonumber(read(token_key(string.sub(value, 1, 32))) or 0) or 0
-  return {HELD, 0, string.sub(value, 1, 1100), call('PTTL', name), waiters, token}
+  return answers
 end

@@ -4,14 +4,6 @@
 -- counts only while its waiter keeps a key of its own alive.
 
 local TICKET_LIFE = '700'
-local any_queue = prefix .. 'redfence:queues'
-
--- While nobody waits, this one look spares the whole batch all queue work.
-local queues = call('EXISTS', any_queue) == 1
-
-local function queue_of(name)
-  return prefix .. 'redfence:queue:' .. string.sub(name, #prefix + 1)
-end
 
 local function life_of(ticket)
   return prefix .. 'redfence:waiter:' .. ticket
@@ -41,17 +33,14 @@ local function ahead(name, ticket)
   end
 end
 
-local function join(ticket, first, last, step)
-  if ticket == '' then
-    return
-  end
-  queues = true
-  call('SET', any_queue, '', 'PX', TICKET_LIFE)
-  call('SET', life_of(ticket), '', 'PX', TICKET_LIFE)
-  for i = first, last, step do
-    local queue = queue_of(ARGV[i])
-    call('ZADD', queue, '0', ticket)
-    call('PEXPIRE', queue, TICKET_LIFE)
+local function join(ticket, first, last)
+  if ticket ~= '' then
+    call('SET', life_of(ticket), '', 'PX', TICKET_LIFE)
+    for i = first, last do
+      local queue = queue_of(ARGV[i])
+      call('ZADD', queue, '0', ticket)
+      call('PEXPIRE', queue, TICKET_LIFE)
+    end
   end
 end
 
@@ -66,18 +55,21 @@ local function wake(except, first, last)
   end
 end
 
+local function unlist(ticket, first, last)
+  for i = first, ticket ~= '' and last or 0 do
+    call('ZREM', queue_of(ARGV[i]), ticket)
+  end
+end
+
+local function leave(ticket, first, last)
+  unlist(ticket, first, last)
+  wake(ticket, first, last)
+  return OK
+end
+
 -- leave(ticket, names...)
 function ops.leave(at, last)
-  if queues then
-    local ticket = ARGV[at]
-    if ticket ~= '' then
-      for i = at + 1, last do
-        call('ZREM', queue_of(ARGV[i]), ticket)
-      end
-    end
-    wake(ticket, at + 1, last)
-  end
-  return OK
+  return leave(ARGV[at], at + 1, last)
 end
 
 -- peek(ticket, names...) joins each name's queue, and lists the names that
@@ -88,10 +80,18 @@ function ops.peek(at, last)
   end
   local ticket, free = ARGV[at], {NUMBERS}
   for i = at + 1, last do
-    if call('EXISTS', ARGV[i]) == 0 and not (queues and ahead(ARGV[i], ticket)) then
+    if call('EXISTS', ARGV[i]) == 0 and not ahead(ARGV[i], ticket) then
       free[#free + 1] = i - at - 1
     end
   end
-  pcall(join, ticket, at + 1, last, 1)
+  pcall(join, ticket, at + 1, last)
   return free
+end
+
+-- yield(attempt, ticket, names...) releases a failed attempt, whose waiter goes on waiting.
+function ops.yield(at, last)
+  delete(at + 2, last, ARGV[at])
+  pcall(join, ARGV[at + 1], at + 2, last)
+  pcall(wake, ARGV[at + 1], at + 2, last)
+  return OK
 end

@@ -1,4 +1,4 @@
--- Every call starts here. The other files are appended to this one.
+-- Every call starts here. script.go appends the other files to this one.
 --
 -- Tokens are near 1.8e15, and Lua rounds such numbers in `..` and tostring.
 -- Only string.format, command arguments and return values are exact.
@@ -6,18 +6,19 @@
 local FORMAT = 1
 local OK, REFILLED, REFUSED, SITS_OUT, HELD, QUEUED, NUMBERS = -1, -2, -3, -4, -5, -6, -7
 
-local ARGV, call, format = ARGV, redis.call, string.format
+local ARGV, call, tonumber = ARGV, redis.call, tonumber
 local state, prefix, group_size, offered_id = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
+local id_field = offered_id == '' and 'run_id' or 'id'
 
 local function microseconds()
   local t = call('TIME')
   return tonumber(t[1]) * 1000000 + tonumber(t[2])
 end
 
-local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', 'run_id', 'id')
-local stored_format, size = tonumber(stored[1] or 0), stored[2]
+local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', id_field)
+local stored_format, size, stored_id = tonumber(stored[1] or 0), stored[2], stored[6]
 if stored_format > FORMAT or (size and size ~= group_size) then
-  return {'', stored_format, tonumber(size or 0), 0, 0, 0}
+  return {stored_format, tonumber(size or 0)} -- in place of an id and answers
 end
 local since, longest, floor = stored[3] and tonumber(stored[3]), tonumber(stored[4] or 0), tonumber(stored[5] or 0)
 
@@ -29,9 +30,12 @@ if offered_id == '' then
     return redis.error_reply('NOINFO')
   end
   id = string.match(info, '%w+', string.find(info, 'run_id:', 1, true) + 7)
-  forgot = stored[6] ~= id
+  forgot = id ~= stored_id
+  if forgot and string.find(info, '_mode:cluster', 1, true) and not string.find(prefix, '{.+}') then
+    return redis.error_reply('CROSSSLOT')
+  end
 else
-  id, forgot = stored[7] or offered_id, not stored[1]
+  id, forgot = stored_id or offered_id, stored_format == 0
 end
 
 -- A master that may have forgotten its votes sits out.
@@ -40,13 +44,22 @@ if forgot or since then
   local now = microseconds()
   if forgot or since > now then
     since = now
-    call('HSET', state, 'format', FORMAT, offered_id == '' and 'run_id' or 'id', id, 'since', since)
+    call('HSET', state, 'format', FORMAT, id_field, id, 'since', since)
   end
   age = now - since
 end
-if offered_id ~= '' and not stored[7] then
-  call('HSET', state, 'id', id)
+if not forgot and not stored_id then
+  call('HSET', state, id_field, id)
 end
 
--- Each operation gets the positions of its first and last argument in ARGV.
+-- An operation gets the positions of its first and last argument in ARGV.
 local ops = {}
+
+-- outcome turns an error into its text, so that one operation fails alone.
+local function outcome(ok, result)
+  return ok and result or type(result) == 'table' and result.err or tostring(result)
+end
+
+-- rest() defines, and returns, what the files after lock.lua hold. A batch of
+-- free names needs none of it, and defining it would add a third to the call's fixed cost.
+local rest
