@@ -3,10 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/redfence/redfence/internal/runner"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -25,7 +25,12 @@ type exit struct {
 	err  error
 }
 
-func (e *exit) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+func (e *exit) Error() string {
+	if e.err != nil {
+		return e.err.Error()
+	}
+	return fmt.Sprintf("exit status %d", e.code)
+}
 
 // action gives an exit code to each error of a command's work. Whatever comes
 // without one is then a complaint about the command line.
@@ -39,7 +44,16 @@ func action(work func(*cobra.Command, []string) error) func(*cobra.Command, []st
 	}
 }
 
+// usage returns an error in what the user typed.
+func usage(format string, args ...any) error { return &exit{exitUsage, fmt.Errorf(format, args...)} }
+
 func codeOf(err error) int {
+	if failed, ok := errors.AsType[*runner.StartError](err); ok {
+		return failed.Status()
+	}
+	if signalled, ok := errors.AsType[*runner.SignalError](err); ok {
+		return signalled.Status()
+	}
 	switch {
 	case errors.Is(err, redlock.ErrLost):
 		return exitLost
@@ -63,7 +77,7 @@ func report(err error) int {
 		e = &exit{exitUsage, err}
 	}
 	if e.err != nil {
-		fmt.Fprintln(os.Stderr, "redfence:", e.err)
+		say("%v", e.err)
 	}
 	return e.code
 }

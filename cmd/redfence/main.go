@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -21,13 +22,27 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "redfence",
-		Short:         "Locks with fencing tokens, on a majority of Redis masters",
+		Use:   "redfence",
+		Short: "Locks with fencing tokens, on a majority of Redis masters",
+		Long: `Locks with fencing tokens, on a majority of independent Redis masters.
+
+Each flag that says how to reach the masters has a variable too:
+--max-ttl is REDFENCE_MAX_TTL, and so on. The flag wins.`,
+		Example: `  redfence demo
+  export REDFENCE_MASTERS=redis1:6379,redis2:6379,redis3:6379
+  redfence run -n backup -- ./backup.sh
+  redfence status backup`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newDemo(), newDev())
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	c := newConnection(root)
+	root.AddCommand(newRun(c), newElect(c), newStatus(c), newList(c), newBreak(c), newDoctor(c), newRegroup(c),
+		newDemo(), newDev(), newWatchdog())
 	return root
 }
 

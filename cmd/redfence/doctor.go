@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/internal/doctor"
+	"github.com/redfence/redfence/quorum"
+	"github.com/redfence/redfence/redlock"
+)
+
+func newDoctor(c *connection) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that the masters are set up as the guarantees assume",
+		Long: `Check that the masters are set up as the guarantees assume, and say how to fix
+each finding. Give it the flags and the user that the clients have. It writes
+nothing. The exit status is 1 after an unsafe finding, or else 69 if no
+majority could be checked.`,
+		Example: `  redfence doctor
+  redfence doctor --trust-persistence --json`,
+		Args: cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
+		if err := c.load(); err != nil {
+			return err
+		}
+		if len(c.addrs) > quorum.MaxVoters {
+			return c.vet(c.addrs)
+		}
+		// One by one, so that a server that is listed twice becomes a finding.
+		for _, addr := range c.addrs {
+			if err := c.vet([]string{addr}); err != nil {
+				return err
+			}
+		}
+		group, err := admin.Open(c.addrs, c.Settings)
+		if err != nil {
+			return err
+		}
+		defer group.Close()
+
+		r, n := doctor.Examine(cmd.Context(), group), len(c.addrs)
+		safe, enough := r.Count(doctor.Unsafe) == 0, r.Answered >= quorum.Majority(n)
+		if !*asJSON {
+			printFindings(r, n)
+		} else if err := printJSON(doctorReport{safe && enough, r.Findings}); err != nil {
+			return err
+		}
+		switch {
+		case !safe:
+			return &exit{code: exitNo}
+		case !enough:
+			return fmt.Errorf("%w: only %d of %d masters could be checked", redlock.ErrNoQuorum, r.Answered, n)
+		}
+		return nil
+	})
+	return cmd
+}
+
+type doctorReport struct {
+	OK       bool             `json:"ok"`
+	Findings []doctor.Finding `json:"findings"`
+}
+
+func printFindings(r doctor.Report, masters int) {
+	for _, f := range r.Findings {
+		problem := f.Problem
+		if len(f.Masters) > 0 {
+			problem = strings.Join(f.Masters, ", ") + ": " + problem
+		}
+		fmt.Printf("%s: %s\n  fix: %s\n", f.Level, plain(problem), plain(f.Fix))
+	}
+	fmt.Printf("%d of %d masters checked; unsafe: %d, warnings: %d\n", r.Answered, masters, r.Count(doctor.Unsafe), r.Count(doctor.Warning))
+}

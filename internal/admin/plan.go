@@ -1,0 +1,65 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/redlock"
+)
+
+func refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; nothing was changed", redlock.ErrConfig, fmt.Sprintf(format, args...))
+}
+
+// plan refuses a regroup that cannot succeed before it stops any locking, and
+// returns the living masters that are only in the old list.
+func (r Regroup) plan(ctx context.Context) (leaving []*Master, _ error) {
+	for _, name := range r.Dead {
+		if !slices.Contains(r.Old.Names(), name) || slices.Contains(r.New.Names(), name) {
+			return nil, refuse("%s is declared dead, so it must be in the old list and not in the new", name)
+		}
+	}
+	living := slices.DeleteFunc(slices.Clone(r.Old.Masters), func(m *Master) bool { return slices.Contains(r.Dead, m.Name) })
+	oldIDs, err := r.identify(ctx, living)
+	if err != nil {
+		return nil, err
+	}
+	newIDs, err := r.identify(ctx, r.New.Masters)
+	if err != nil {
+		return nil, err
+	}
+	// One server can have another address in each list.
+	for i, m := range living {
+		if !slices.Contains(newIDs, oldIDs[i]) {
+			leaving = append(leaving, m)
+		}
+	}
+	if len(r.Old.Masters) == len(r.New.Masters) && len(leaving)+len(r.Dead) > 0 {
+		return nil, refuse("both lists have %d masters but not the same ones, and only another size makes masters refuse the old list: "+
+			"to replace one master, shut it down for good and put the new one in its place in each client's list", len(r.New.Masters))
+	}
+	return leaving, nil
+}
+
+// identify returns the id of each master in a list.
+func (r Regroup) identify(ctx context.Context, masters []*Master) (ids []string, _ error) {
+	states, failures := AskAll(masters, func(m *Master) (state, error) { return m.step(ctx, "probe") })
+	if failures != nil {
+		return nil, fmt.Errorf("%w: regroup needs every master of both lists, except old ones that are gone for good and named with --dead (%v); nothing was changed",
+			redlock.ErrNoQuorum, failures)
+	}
+	// An interrupted run leaves any of these.
+	sizes := []int{0, len(r.Old.Masters), len(r.New.Masters), master.Regrouping, retired}
+	for i, s := range states {
+		if twin := slices.Index(ids, s.id); twin >= 0 {
+			return nil, refuse("%s and %s are the same server", masters[twin].Name, masters[i].Name)
+		}
+		if !slices.Contains(sizes, s.size) {
+			return nil, refuse("%s belongs to a group of %d masters, and the old list has %d", masters[i].Name, s.size, len(r.Old.Masters))
+		}
+		ids = append(ids, s.id)
+	}
+	return ids, nil
+}

@@ -1,0 +1,148 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/internal/master"
+)
+
+// maxSkew is far above what time synchronisation leaves.
+const maxSkew = time.Second
+
+// An exam collects the findings about one master.
+type exam struct {
+	facts
+	admin.Settings
+	findings  []Finding
+	unchecked []string
+}
+
+func checkMaster(f facts, size int, settings admin.Settings) []Finding {
+	e := &exam{facts: f, Settings: settings}
+	switch {
+	case master.Is[*master.DeniedError](f.failure):
+		e.add(Unsafe, "acl", "refuses this client: "+f.failure.Error(), "put the right user and password into the master's URL")
+	case f.failure != nil:
+		e.add(Warning, "down", "could not check: "+f.failure.Error(), "start the master or correct its address, and run doctor again")
+	case f.info["redis_mode"] == "sentinel" || f.info["server_mode"] == "sentinel":
+		e.add(Unsafe, "mode", "is a Sentinel, not a master", "list it as redis+sentinel://host:port?master_name=NAME")
+	default:
+		e.checkServer()
+		e.checkRights()
+		e.checkPersistence()
+		e.checkState(size)
+	}
+	if e.unchecked != nil {
+		e.add(Warning, "unchecked", "could not check "+strings.Join(e.unchecked, ", "),
+			"run doctor as a user who may run INFO and CONFIG GET, or look at the server's settings")
+	}
+	return e.findings
+}
+
+func (e *exam) add(level Level, check, problem, fix string) {
+	e.findings = append(e.findings, Finding{Level: level, Check: check, Problem: problem, Fix: fix})
+}
+
+// setting returns a value, or notes that the master did not tell it.
+func (e *exam) setting(from map[string]string, key string) (string, bool) {
+	value, ok := from[key]
+	if !ok {
+		e.unchecked = append(e.unchecked, key)
+	}
+	return value, ok
+}
+
+func (e *exam) checkServer() {
+	if version, ok := e.setting(e.info, "redis_version"); ok {
+		var major, minor int
+		if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 6 || major == 6 && minor < 2) {
+			e.add(Unsafe, "version", "runs Redis "+version, "upgrade to Redis 6.2 or newer, or to Valkey")
+		}
+	}
+	if role, ok := e.setting(e.info, "role"); ok && role != "master" {
+		e.add(Unsafe, "replica", "is a replica, so it is not independent and cannot vote", "list a server that replicates no other, or run REPLICAOF NO ONE")
+	}
+	if policy, ok := e.setting(e.info, "maxmemory_policy"); ok && policy != "noeviction" {
+		e.add(Unsafe, "eviction", "has maxmemory-policy "+policy+", which can evict a lock that is held",
+			"CONFIG SET maxmemory-policy noeviction, and the same in its configuration file")
+	}
+	if e.info["cluster_enabled"] == "1" && !e.cluster {
+		e.add(Unsafe, "mode", "is a node of a Redis Cluster", `list the cluster once, as redis+cluster://host:port, with a --prefix such as "{locks}"`)
+	}
+	if skew := e.skew.Round(time.Second); e.skew.Abs() > maxSkew {
+		e.add(Warning, "clock", fmt.Sprintf("has a clock that differs from this machine's by %v; a step to correct it would shorten or lengthen leases", skew),
+			"synchronise the clocks by slewing, or step this one while its master is stopped")
+	}
+}
+
+func (e *exam) checkRights() {
+	var needed []string
+	for _, command := range e.denied {
+		optional := command == "publish" || command == "subscribe" || command == "scan" || command == "info" && e.TrustPersistence
+		if !optional {
+			needed = append(needed, command)
+		}
+	}
+	if needed != nil {
+		e.add(Unsafe, "acl", "denies commands that the lock needs: "+strings.Join(needed, ", "),
+			fmt.Sprintf("ACL SETUSER NAME +%s ~%s*", strings.Join(needed, " +"), e.Prefix))
+	}
+	if slices.Contains(e.denied, "publish") || slices.Contains(e.denied, "subscribe") {
+		e.add(Warning, "acl", "denies the channel for wake-ups, so waiters poll",
+			fmt.Sprintf("ACL SETUSER NAME +publish +subscribe &%s%swake:*", e.Prefix, master.Reserved))
+	}
+	if slices.Contains(e.denied, "scan") {
+		e.add(Warning, "acl", "denies SCAN, which only redfence list needs", "ACL SETUSER NAME +scan")
+	}
+}
+
+// checkPersistence has nothing to ask unless the clients trust it.
+func (e *exam) checkPersistence() {
+	if !e.TrustPersistence {
+		return
+	}
+	if e.sentinel || e.cluster {
+		e.add(Unsafe, "persistence", "can fail over to a replica with older data, though persistence is trusted", "drop --trust-persistence")
+	}
+	var wrong []string
+	if on, ok := e.setting(e.info, "aof_enabled"); ok && on != "1" {
+		wrong = append(wrong, "appendonly no")
+	}
+	if when, ok := e.setting(e.config, "appendfsync"); ok && when != "always" {
+		wrong = append(wrong, "appendfsync "+when)
+	}
+	if e.config["no-appendfsync-on-rewrite"] == "yes" {
+		wrong = append(wrong, "no-appendfsync-on-rewrite yes")
+	}
+	if wrong != nil {
+		e.add(Unsafe, "persistence", "has "+strings.Join(wrong, " and ")+", so it can forget a vote, though persistence is trusted",
+			"set appendonly yes, appendfsync always and no-appendfsync-on-rewrite no, or drop --trust-persistence")
+	}
+}
+
+func (e *exam) checkState(listed int) {
+	number := func(field string) int {
+		n, _ := strconv.Atoi(e.state[field]) // zero if unset
+		return n
+	}
+	switch size := number("size"); {
+	case number("format") > master.Format:
+		e.add(Unsafe, "group", "holds state in a newer format", "upgrade redfence")
+	case size == master.Regrouping:
+		e.add(Unsafe, "group", "is sealed by a regroup, and serves nobody", "wait for redfence regroup, or run it again if it was interrupted")
+	case size < 0:
+		e.add(Unsafe, "group", "was taken out of its group by a regroup", "use the new list of masters")
+	case size > 0 && size != listed:
+		e.add(Unsafe, "group", fmt.Sprintf("belongs to a group of %d masters, and the list has %d", size, listed),
+			"list all of that group's masters and no others, or change the group with redfence regroup")
+	}
+	if longest := time.Duration(number("longest")) * time.Millisecond; longest > e.MaxTTL {
+		e.add(Warning, "max-ttl", fmt.Sprintf("knows of a TTL of %v, above this client's max TTL of %v", longest, e.MaxTTL),
+			"give every client the same --max-ttl; after lowering it, run redfence regroup --new-max-ttl")
+	}
+}

@@ -1,0 +1,105 @@
+//go:build unix
+
+package runner
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A watchdog is a second process, which kills the job when the runner cannot:
+// after SIGKILL or SIGSTOP. The parent-death signal is not enough. It reaches
+// only the command and not its children, and a stop does not send it.
+type watchdog struct {
+	pid    int // zero once it has been reaped
+	orders *os.File
+}
+
+// An order is the one message from a runner to its watchdog.
+type order struct {
+	Group  int64
+	KillAt time.Duration // on the clock of uptime, which both processes share
+}
+
+func uptime() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for an unknown clock
+	return time.Duration(now.Nano())
+}
+
+func startWatchdog(args []string) (_ *watchdog, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot start the watchdog: %w", err)
+		}
+	}()
+	self, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = theirs.Close() }()
+	cmd := exec.Command(self, args...)
+	cmd.Args[0], cmd.Stdin = os.Args[0], theirs
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of what stops our job
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, ours.Close())
+	}
+	w := &watchdog{pid: cmd.Process.Pid, orders: ours}
+	return w, cmd.Process.Release()
+}
+
+func (w *watchdog) set(group int, killAt time.Time) {
+	// A pause between the two readings makes the time earlier, never later.
+	now := uptime()
+	o := order{int64(group), now + time.Until(killAt)}
+	// Without a watchdog that reads, the runner still does its own part.
+	_ = w.orders.SetWriteDeadline(time.Now().Add(lookInterval))
+	_ = binary.Write(w.orders, binary.BigEndian, o)
+}
+
+func (w *watchdog) stop() {
+	if w.pid != 0 && syscall.Kill(w.pid, syscall.SIGKILL) == nil {
+		_, _ = syscall.Wait4(w.pid, nil, 0, nil)
+	}
+	_ = w.orders.Close()
+}
+
+// Watch is the watchdog's whole life. It reads orders from stdin, and kills the
+// group when the latest one is due or the runner has died.
+func Watch() {
+	// A service manager sends these to every process. The runner handles them.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	var latest order
+	for awaitOrder(latest) && binary.Read(os.Stdin, binary.BigEndian, &latest) == nil {
+	}
+	if latest.Group > 1 {
+		_ = syscall.Kill(int(-latest.Group), syscall.SIGKILL)
+	}
+}
+
+// awaitOrder reports whether there is something to read before an order is
+// due. An order that is already there counts, however late we are to look.
+func awaitOrder(latest order) bool {
+	for latest.Group != 0 {
+		left := max(0, latest.KillAt-uptime())
+		input := []unix.PollFd{{Fd: int32(syscall.Stdin), Events: unix.POLLIN}}
+		// Rounded up: a runner takes a death before the time for the command's own.
+		ready, _ := unix.Poll(input, int((min(left, time.Hour) + time.Millisecond - 1).Milliseconds()))
+		if ready > 0 || left == 0 {
+			return ready > 0
+		}
+	}
+	return true
+}
