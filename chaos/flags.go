@@ -46,11 +46,11 @@ func (f *runFlags) declare(cmd *cobra.Command, defaultLock string) {
 	set.StringVar(&f.backend, "backend", cluster.Process, "where masters run: process or docker")
 	set.StringVar(&f.lock, "lock", defaultLock, "the lock to test; plain is textbook Redlock")
 	set.IntVar(&f.masters, "masters", 5, "number of masters")
-	set.IntVar(&f.clients, "clients", 5, "number of client processes")
+	set.IntVar(&f.clients, "clients", 4, "number of client processes")
 	set.StringSliceVar(&f.workloads, "workload", nil, "all, or a `list` of "+join(workload.Names(), ", ")+" (default all)")
 	set.StringSliceVar(&f.faults, "faults", nil, "all, none, or a `list` of "+join(history.FaultKinds(), ", ")+
 		" (default: all but lost state if 3 divides the seed, otherwise all but clock-step and far-drift)")
-	set.DurationVar(&f.maxTTL, "max-ttl", time.Second, "the longest TTL; leases and faults scale with it")
+	set.DurationVar(&f.maxTTL, "max-ttl", time.Second, "the longest TTL; leases, faults and pace scale with it, so raise it on a busy machine")
 	set.BoolVar(&f.guard, "guard", true, "fence the data; --guard=false shows what a lock alone loses")
 	set.StringVar(&f.image, "image", "", "for docker: an image, or local to make one from this machine's redis-server"+
 		" (default "+officialImage+", or local if that cannot be pulled)")

@@ -70,7 +70,7 @@ func (c *plainClient) Acquire(ctx context.Context, r Request) (Lease, error) {
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("%w: %w", errNoMajority, ctx.Err())
-		case <-time.After(10*time.Millisecond + rand.N(90*time.Millisecond)):
+		case <-time.After(c.MaxTTL/20 + rand.N(c.MaxTTL/5)):
 		}
 	}
 }
@@ -117,9 +117,9 @@ func (l *plainLease) vote(ctx context.Context, script string, ttl time.Duration)
 }
 
 // broadcast returns each master's answer, or 0 where there was none. Its
-// timeout is small beside the TTL, as the algorithm asks.
+// timeout is below the shortest TTL, so one silent master stops no grant.
 func (l *plainLease) broadcast(ctx context.Context, script string, ttl time.Duration) []int64 {
-	ctx, cancel := context.WithTimeout(ctx, l.client.MaxTTL/10)
+	ctx, cancel := context.WithTimeout(ctx, l.client.MaxTTL/5)
 	defer cancel()
 	answers := make([]int64, len(l.client.masters))
 	var calls sync.WaitGroup

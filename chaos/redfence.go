@@ -17,7 +17,7 @@ type redfenceClient struct{ *redlock.Client }
 func openRedfence(s Settings) (Client, error) {
 	// The node timeout shrinks with the TTLs, or no fault would outlast it.
 	client, err := redlock.Open(s.Masters,
-		redlock.WithMaxTTL(s.MaxTTL), redlock.WithClock(s.Clock), redlock.WithNodeTimeout(s.MaxTTL/4))
+		redlock.WithMaxTTL(s.MaxTTL), redlock.WithClock(s.Clock), redlock.WithNodeTimeout(s.MaxTTL/2))
 	if err != nil {
 		return nil, err
 	}

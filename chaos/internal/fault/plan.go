@@ -107,6 +107,9 @@ func (d dice) track(kinds []history.FaultKind, slow bool) []Step {
 			break
 		}
 		steps = append(steps, step)
+		if len(step.Masters) >= quorum.Blocking(d.Masters) && step.Kind != history.ClockStep {
+			at += d.MaxTTL // they sit out, and a fault tests little while nothing is granted
+		}
 		if slow {
 			at += 2 * time.Second
 		}

@@ -70,6 +70,8 @@ func (c *clients) Start(client int) error {
 
 	p := &process{cmd: exec.Command(self, ClientCommand), done: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = c.log, c.log, []*os.File{sink}
+	// Idle threads that spin for work would cost more than the client itself.
+	p.cmd.Env = append([]string{"GOMAXPROCS=1"}, os.Environ()...)
 	p.cmd.SysProcAttr = testbed.ChildAttr()
 	start := history.Start{Client: client, At: c.clock.Now()}
 	if p.orders, err = p.cmd.StdinPipe(); err == nil {

@@ -94,7 +94,7 @@ func (r *run) work(ctx context.Context) (err error) {
 		}
 	}
 	if !r.await(ctx, r.patience(), everyClientGranted) && ctx.Err() == nil {
-		return fmt.Errorf("even with no faults, some client got no lock within %v", r.patience())
+		return fmt.Errorf("even with no faults, some client got no lock within %v: if the machine is busy, raise --max-ttl", r.patience())
 	}
 
 	end := r.clock.Now() + r.Duration

@@ -45,7 +45,7 @@ func (l *lane) run(ctx context.Context) {
 		// have returned, which is when token order says something.
 		select {
 		case <-ctx.Done():
-		case <-time.After(l.between(50*time.Millisecond, 300*time.Millisecond)):
+		case <-time.After(l.between(l.MaxTTL/20, l.MaxTTL/2)):
 		}
 	}
 }
@@ -61,11 +61,11 @@ func (l *lane) probe(ctx context.Context) {
 func (l *lane) count(ctx context.Context) {
 	ttl := l.ttl()
 	l.hold(ctx, []string{counter}, 0, ttl, func(e *entry, lease Lease) {
-		l.update(lease.Token(), ttl, 15*time.Millisecond, change{counter, 1})
+		l.update(lease.Token(), ttl, l.MaxTTL/50, change{counter, 1})
 		// It goes on whatever Extend says, as a careless holder would.
 		if l.IntN(4) == 0 {
 			e.extend(ctx, lease, ttl)
-			l.update(lease.Token(), ttl, 15*time.Millisecond, change{counter, 1})
+			l.update(lease.Token(), ttl, l.MaxTTL/50, change{counter, 1})
 		}
 	})
 }
@@ -76,14 +76,14 @@ func (l *lane) transfer(ctx context.Context) {
 	pair, amount, ttl := l.Perm(accounts), 1+l.Int64N(100), l.ttl()
 	from, to := fmt.Sprint("account-", pair[0]), fmt.Sprint("account-", pair[1])
 	l.hold(ctx, []string{from, to}, 0, ttl, func(_ *entry, lease Lease) {
-		l.update(lease.Token(), ttl, 15*time.Millisecond, change{from, -amount}, change{to, amount})
+		l.update(lease.Token(), ttl, l.MaxTTL/50, change{from, -amount}, change{to, amount})
 	})
 }
 
 func (l *lane) share(ctx context.Context) {
 	ttl := l.ttl()
 	l.hold(ctx, []string{"pool"}, permits, ttl, func(_ *entry, lease Lease) {
-		l.update(lease.Token(), ttl, 120*time.Millisecond, change{fmt.Sprint("pool-", lease.Permit()), 1})
+		l.update(lease.Token(), ttl, l.MaxTTL/6, change{fmt.Sprint("pool-", lease.Permit()), 1})
 	})
 }
 
@@ -94,7 +94,7 @@ func (l *lane) campaign(ctx context.Context) {
 	ttl := l.MaxTTL
 	serve := func(token fencing.Token, leading func() bool) {
 		for end := time.Now().Add(l.between(ttl/4, ttl)); leading() && time.Now().Before(end) && ctx.Err() == nil; {
-			l.update(token, ttl, 60*time.Millisecond, change{name, 1})
+			l.update(token, ttl, l.MaxTTL/8, change{name, 1})
 		}
 	}
 	if l.lock.Lead == nil {

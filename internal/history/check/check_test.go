@@ -251,7 +251,7 @@ func TestProgress(t *testing.T) {
 		"late behind a step":     {held, history.History{Run: healed, Acquires: late, Faults: faults{step}}},
 		"only another name":      {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 1500, 1501, 1502, 1, "b")}, stuck...)}},
 		"only a lease long over": {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 0, 1001, 300, 1)}, stuck...)}},
-		"a call hangs":           {violated, history.History{Run: healed, Acquires: acquires{{Names: []string{"a"}, Call: 1500 * ms, Return: 1500 * ms, Outcome: history.Unknown}}}},
+		"a call hangs":           {violated, history.History{Run: healed, Acquires: acquires{{Names: []string{"a"}, Call: 500 * ms, Return: 500 * ms, Outcome: history.Unknown}}}},
 		"the machine stalled":    {doubtful, history.History{Run: healed, Acquires: stuck, Stalls: []history.Span{span(2000, 4000)}}},
 		"nobody asked":           {doubtful, history.History{Run: healed, Acquires: acquires{refusal(1500, 1600)}}},
 		"the run ended":          {doubtful, history.History{Run: short, Acquires: stuck}},

@@ -24,8 +24,8 @@ func Progress(h *history.History) Result {
 	r := Result{Name: "progress"}
 	var slowest time.Duration
 	var late []demand
-	for name, acquires := range groups(eachName(h.Acquires), func(a named) string { return a.name }) {
-		d := measure(name, acquires, window, h.Run.End)
+	for name, acquires := range groups(waits(h), func(a named) string { return a.name }) {
+		d := measure(name, acquires, window)
 		if d.granted > window.End {
 			late = append(late, d)
 		} else {
@@ -68,14 +68,23 @@ func Progress(h *history.History) Result {
 // named is an acquire, seen from one of its names.
 type named struct {
 	name string
+	wait history.Span
 	history.Acquire
 }
 
-func eachName(acquires []history.Acquire) []named {
+func waits(h *history.History) []named {
+	lastStart := make(map[int]time.Duration)
+	for _, start := range h.Starts {
+		lastStart[start.Client] = max(lastStart[start.Client], start.At)
+	}
 	var all []named
-	for _, a := range acquires {
+	for _, a := range h.Acquires {
+		wait := history.Span{Start: a.Call, End: a.Return}
+		if a.Outcome == history.Unknown && a.Call >= lastStart[a.Client] {
+			wait.End = h.Run.End // its client was not killed, so the call hung
+		}
 		for _, name := range a.Names {
-			all = append(all, named{name, a})
+			all = append(all, named{name, wait, a})
 		}
 	}
 	return all
@@ -89,25 +98,21 @@ type demand struct {
 	failures []fmt.Stringer
 }
 
-func measure(name string, acquires []named, window history.Span, end time.Duration) demand {
+func measure(name string, acquires []named, window history.Span) demand {
 	d := demand{name: name, granted: never}
 	history.SortBy(acquires, func(a named) time.Duration { return a.Call })
 	rest := window
 	for _, a := range acquires {
-		wait := history.Span{Start: a.Call, End: a.Return}
-		if a.Outcome == history.Unknown && a.Call >= window.Start {
-			wait.End = end // nobody is killed after healing, so this call hung
-		}
 		switch {
-		case wait.End < window.Start:
+		case a.wait.End < window.Start:
 			continue
 		case a.Outcome == history.OK && a.Until > a.Return:
 			d.granted = min(d.granted, a.Return)
 		case a.Call < window.End:
 			d.failures = append(d.failures, a.Acquire)
 		}
-		d.asked += wait.Within(rest)
-		rest.Start = max(rest.Start, wait.End)
+		d.asked += a.wait.Within(rest)
+		rest.Start = max(rest.Start, a.wait.End)
 	}
 	return d
 }

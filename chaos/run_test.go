@@ -1,0 +1,86 @@
+package chaos_test
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redfence/redfence/chaos/internal/cluster"
+	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/testbed/container"
+)
+
+func (r result) expectFaults(t *testing.T, kinds ...history.FaultKind) {
+	t.Helper()
+	faults := r.history(t).Faults
+	for _, kind := range kinds {
+		if !slices.ContainsFunc(faults, func(f history.Fault) bool { return f.Kind == kind }) {
+			t.Errorf("the run had no %s", kind)
+		}
+	}
+}
+
+func TestRedfenceHoldsWhileMastersLoseState(t *testing.T) {
+	r := run(t, 15, "--seed 7 --clients 3")
+	r.expect(t, 0, "held token order", "held one holder", "held semaphore", "held fenced register", "held no lost update", "held progress")
+	r.expectFaults(t, history.RestartEmpty, history.RestartOld, history.Flush, history.MajorityDown,
+		history.Partition, history.Latency, history.LostReplies, history.PauseClient, history.KillClient, history.Drift)
+
+	again := command(t.Context(), nil, "check", filepath.Join(r.out, "history.json"))
+	if again.code != 0 || !strings.HasPrefix(r.stdout, again.stdout) {
+		t.Errorf("the saved history gives\n%s%s\nand the run gave\n%s", again.stdout, again.stderr, r.stdout)
+	}
+}
+
+func TestRedfenceKeepsOrderWhileClocksBreak(t *testing.T) {
+	if err := cluster.Unsupported(cluster.Process, history.ClockStep); err != nil {
+		t.Skipf("clock steps were left out: %v", err)
+	}
+	r := run(t, 7, "--seed 3 --clients 3 --faults clock-step,kill,pause-master,far-drift,partition,pause-client")
+	r.expect(t, 0, "0 with a repeated or lower token", "0 lost")
+	r.expectFaults(t, history.ClockStep, history.Kill, history.PauseMaster, history.FarDrift)
+}
+
+func TestRedfenceHoldsInContainers(t *testing.T) {
+	r := run(t, 11, "--seed 2 --backend docker --image local --masters 3 --clients 3 --faults disconnect,kill,pause-master,pause-client")
+	if strings.Contains(r.stderr, container.ErrNoEngine.Error()) || runtime.GOOS != "linux" {
+		t.Skipf("the docker backend was left out: %s", r.stderr)
+	}
+	r.expect(t, 0, "containers of")
+	r.expectFaults(t, history.Disconnect, history.Kill, history.PauseMaster)
+}
+
+func TestPlainRedlockIsCaught(t *testing.T) {
+	r := run(t, 7, "--seed 1 --clients 3 --lock plain")
+	r.expect(t, 1, "violated token order", "valid until", "repeat: redfence-chaos --seed 1")
+}
+
+const pausedCounter = "--seed 1 --masters 3 --clients 3 --workload counter --faults pause-client"
+
+func TestWithoutTheGuardAPausedHolderLosesUpdates(t *testing.T) {
+	r := run(t, 5, pausedCounter+" --guard=false")
+	r.expect(t, 1, "held token order", "held one holder", "violated no lost update", "two writes built on the same version")
+}
+
+func TestTheGuardRefusesAPausedHolder(t *testing.T) {
+	r := run(t, 5, pausedCounter)
+	r.expect(t, 0)
+	if strings.Contains(r.stdout, "stale_writes=0") {
+		t.Errorf("no stale write was refused:\n%s", r.stdout)
+	}
+}
+
+func TestAForeignLockThatExcludesNobodyIsCaught(t *testing.T) {
+	r := run(t, 1, "--masters 1 --clients 4 --faults none", foreignLocks...)
+	r.expect(t, 1, "--lock yes-man", "violated one holder", "violated semaphore")
+}
+
+func TestAClientThatCrashesIsNoPass(t *testing.T) {
+	r := run(t, 1, "--masters 1 --clients 2 --lock crasher", foreignLocks...)
+	r.expect(t, 2, "ended with exit status 2", "clients.log")
+	if !strings.Contains(r.file("clients.log"), "the lock has a bug") {
+		t.Error("the panic is not in the log")
+	}
+}
