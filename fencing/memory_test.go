@@ -75,3 +75,11 @@ func TestFailureKeepsTheTokenAndFreesTheResource(t *testing.T) {
 	}()
 	_ = m.guard.Do(t.Context(), r.Name, 3, func() error { panic(failure) })
 }
+
+func TestLostUpdate(t *testing.T) {
+	m := new(memory)
+	fencetest.LostUpdate(t, m, fencetest.Unguarded{
+		Get: func(_ context.Context, resource string) (string, error) { return m.values.Get(resource), nil },
+		Set: func(_ context.Context, resource, value string) error { m.values.Set(resource, value); return nil },
+	})
+}

@@ -153,3 +153,15 @@ func TestCorruptFenceIsRefusedAndKept(t *testing.T) {
 		}
 	})
 }
+
+func TestLostUpdate(t *testing.T) {
+	each(t, defaults, func(t *testing.T, d database) {
+		fencetest.LostUpdate(t, d, fencetest.Unguarded{
+			Get: func(ctx context.Context, resource string) (string, error) {
+				value, err := d.get(ctx, d.db, resource)
+				return value, unlessMissing(err)
+			},
+			Set: func(ctx context.Context, resource, value string) error { return d.set(ctx, d.db, resource, value) },
+		})
+	})
+}

@@ -65,3 +65,14 @@ func TestFormat1(t *testing.T) {
 	must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	file(t, dir, "report").Fixture()
 }
+
+func TestLostUpdate(t *testing.T) {
+	t.Parallel()
+	path := byDigest(t)
+	fencetest.LostUpdate(t, path, fencetest.Unguarded{
+		Get: func(_ context.Context, resource string) (string, error) { return orEmpty(os.ReadFile(path(resource))) },
+		Set: func(_ context.Context, resource, value string) error {
+			return os.WriteFile(path(resource), []byte(value), 0o600)
+		},
+	})
+}

@@ -70,3 +70,9 @@ func TestContract(t *testing.T) {
 	t.Parallel()
 	fencetest.Contract(t, startService(t, httpfence.New(resourceOf).Wrap))
 }
+
+func TestLostUpdate(t *testing.T) {
+	t.Parallel()
+	bare := func(h http.Handler) http.Handler { return h }
+	fencetest.LostUpdate(t, startService(t, httpfence.New(resourceOf).Wrap), startService(t, bare))
+}

@@ -106,3 +106,12 @@ func TestContractOnACluster(t *testing.T) {
 		}
 	})
 }
+
+func TestLostUpdate(t *testing.T) {
+	t.Parallel()
+	client := startServer(t)
+	fencetest.LostUpdate(t, store{redisfence.New(client)}, fencetest.Unguarded{
+		Get: func(ctx context.Context, key string) (string, error) { return orEmpty(client.Get(ctx, key).Bytes()) },
+		Set: func(ctx context.Context, key, value string) error { return client.Set(ctx, key, value, 0).Err() },
+	})
+}
