@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/fencing"
+	"github.com/redfence/redfence/internal/admin"
 	"github.com/redfence/redfence/redlock"
 	"github.com/redfence/redfence/redlock/redlocktest"
 )
@@ -19,7 +20,7 @@ const Masters = 5
 const (
 	name     = "report"
 	shortTTL = 2 * time.Second
-	patience = 30 * time.Second
+	patience = time.Minute
 )
 
 // Run tells the story on out. Every figure in it comes from a real call, and a
@@ -32,6 +33,10 @@ func Run(ctx context.Context, out io.Writer, masters *redlocktest.Group) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, s.client.Close()) }()
+	// On a busy machine a master could miss the first grant, and would then sit out.
+	if _, err := admin.AwaitAll(ctx, s.client, 0, func(string, ...any) {}); err != nil {
+		return err
+	}
 	for _, scene := range []func(context.Context) error{s.oversleep, s.loseTwo, s.restartOne} {
 		fmt.Fprintln(out)
 		if err := scene(ctx); err != nil {

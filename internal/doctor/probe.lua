@@ -6,7 +6,7 @@ local probes = {
   {'info', 'server'}, {'time'},
   {'hmget', state, 'size'}, {'hget', state, 'size'}, {'hgetall', key},
   {'hset', state, 'odd', 'number', 'of arguments'}, {'hdel', state, 'none'}, {'hincrby', state, 'none', 'not a number'},
-  {'get', key}, {'set', key, '', 'XX'}, {'del', key}, {'exists', key}, {'pttl', key}, {'pexpire', key, '1'},
+  {'get', key}, {'mget', key}, {'set', key, '', 'XX'}, {'del', key}, {'exists', key}, {'pttl', key}, {'pexpire', key, '1'},
   {'zadd', key, 'XX', '0', ''}, {'zrem', key, ''}, {'zrange', key, '0', '0'}, {'zcard', key},
   {'publish', channel, ''}, {'scan', '0', 'COUNT', '1'},
 }

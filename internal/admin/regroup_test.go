@@ -1,0 +1,113 @@
+package admin
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/redlock"
+)
+
+var testSettings = Settings{MaxTTL: 50 * time.Millisecond, NodeTimeout: 30 * time.Second, DriftFactor: 0.01}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func open(t *testing.T, addrs []string, settings Settings) *Group {
+	g := must(Open(addrs, settings))
+	t.Cleanup(g.Close)
+	return g
+}
+
+// shrink returns three servers, and a regroup that keeps the last.
+func shrink(t *testing.T) (testbed.Group, Regroup) {
+	t.Parallel()
+	servers := must(testbed.StartProcesses(3, testbed.Config{}))
+	t.Cleanup(func() { _ = servers.Close() })
+	addrs := servers.Addrs()
+	return servers, Regroup{Old: open(t, addrs, testSettings), New: open(t, addrs[2:], testSettings), Say: t.Logf}
+}
+
+// duringWait calls fn each time the masters have been sealed.
+func duringWait(r *Regroup, fn func()) {
+	r.Say = func(format string, _ ...any) {
+		if strings.HasPrefix(format, "sealed") {
+			fn()
+		}
+	}
+}
+
+func field(t *testing.T, m *Master, name string) int64 {
+	return must(strconv.ParseInt(m.Client.HGet(t.Context(), master.StateKey(""), name).Val(), 10, 64))
+}
+
+func TestALeavingMasterThatLosesItsSealRestartsTheWait(t *testing.T) {
+	servers, r := shrink(t)
+	waits := 0
+	duringWait(&r, func() {
+		if waits++; waits == 1 {
+			if err := errors.Join(servers[0].Wipe(), servers[0].Start()); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+	if left, err := r.Run(t.Context()); err != nil || len(left) != 2 || waits != 2 {
+		t.Fatalf("retired %v after %d waits: %v", left, waits, err)
+	}
+	if size := field(t, r.Old.Masters[0], "size"); size != retired {
+		t.Errorf("the restarted master has size %d", size)
+	}
+}
+
+func TestNothingOpensWhileASealCannotBeChecked(t *testing.T) {
+	servers, r := shrink(t)
+	duringWait(&r, func() { _ = servers[0].Kill() })
+	if _, err := r.Run(t.Context()); !errors.Is(err, redlock.ErrNoQuorum) {
+		t.Errorf("Run: %v", err)
+	}
+	if size := field(t, r.New.Masters[0], "size"); size != master.Regrouping {
+		t.Errorf("the new master has size %d", size)
+	}
+}
+
+func TestALateOpenDoesNotApplyToALaterSeal(t *testing.T) {
+	_, r := shrink(t)
+	m := r.New.Masters[0]
+	first := must(m.step(t.Context(), "seal"))
+	must(m.step(t.Context(), "seal"))
+	if s := must(m.step(t.Context(), "open", first.since, first.id, 1, 1, 1)); s.size != master.Regrouping {
+		t.Errorf("the master has size %d", s.size)
+	}
+}
+
+func TestTheFloorIsPastTheClockWhenNoCounterIsHeard(t *testing.T) {
+	_, r := shrink(t)
+	before := time.Now().UnixMicro()
+	must(r.Run(t.Context()))
+	if floor := field(t, r.New.Masters[0], "floor"); floor < before {
+		t.Errorf("the floor is %d, below the clock's %d", floor, before)
+	}
+}
+
+func TestRegroupWithoutInfoNeedsTrustedPersistence(t *testing.T) {
+	servers, r := shrink(t)
+	for _, m := range r.Old.Masters {
+		must(m.Client.Do(t.Context(), "acl", "setuser", "default", "-info").Result())
+	}
+	if _, err := r.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "--trust-persistence") {
+		t.Fatalf("Run: %v", err)
+	}
+	r.Old.TrustPersistence, r.New.TrustPersistence = true, true
+	must(r.Run(t.Context()))
+	client := must(redlock.Open(servers.Addrs()[2:], redlock.WithTrustedPersistence(), redlock.WithNodeTimeout(testSettings.NodeTimeout)))
+	defer func() { _ = client.Close() }()
+	must(client.TryAcquire(t.Context(), "job"))
+}
