@@ -11,7 +11,7 @@ import (
 
 func TestParseToken(t *testing.T) {
 	for text, want := range map[string]fencing.Token{
-		"1": 1, "007": 7, " 42\r\n": 42, "9223372036854775807": math.MaxInt64,
+		"1": 1, "007": 7, "\t42\r\n": 42, "9223372036854775807": math.MaxInt64,
 	} {
 		if got, err := fencing.ParseToken(text); got != want || err != nil {
 			t.Errorf("ParseToken(%q) = %d, %v; want %d", text, got, err, want)
