@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -27,6 +28,10 @@ func TestMain(m *testing.M) {
 	}
 	if err != nil {
 		panic(err)
+	}
+	// A shell's & leaves this ignored, which the commands under test would inherit.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
 	m.Run()
 }

@@ -45,7 +45,7 @@ func gather(ctx context.Context, m *admin.Master, s admin.Settings) facts {
 
 	before := time.Now()
 	if theirs, err := node.Time(ctx).Result(); err == nil {
-		f.skew = max(0, theirs.Sub(time.Now())) + min(0, theirs.Sub(before))
+		f.skew = max(0, time.Until(theirs)) + min(0, theirs.Sub(before))
 	}
 	return f
 }

@@ -28,7 +28,7 @@ func TestEverySpellingGivesTheSameList(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		" ,\n# none":                    "names no master",
+		", \n# none":                    "names no master",
 		"a:1\n\nb":                      "line 3: not one address",
 		"a:1,b:70000":                   "master 2 in the list: the port",
 		"a\x00:\x001\x00":               "UTF-8",

@@ -82,7 +82,10 @@ func Watch() {
 	// A service manager sends these to every process. The runner handles them.
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	var latest order
-	for awaitOrder(latest) && binary.Read(os.Stdin, binary.BigEndian, &latest) == nil {
+	for awaitOrder(latest) {
+		if binary.Read(os.Stdin, binary.BigEndian, &latest) != nil {
+			break
+		}
 	}
 	if latest.Group > 1 {
 		_ = syscall.Kill(int(-latest.Group), syscall.SIGKILL)
