@@ -1,15 +1,9 @@
 package redlock_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
-	"math/big"
 	"net"
 	"os"
 	"os/exec"
@@ -68,27 +62,9 @@ func freePort(t *testing.T) *testbed.Port {
 	return port
 }
 
-// certify makes a certificate for loopback, signed by ca or else by itself, and
-// returns it with the path of a file that holds it and its key.
 func certify(t *testing.T, ca *tls.Certificate) (tls.Certificate, string) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(time.Now().UnixNano()), Subject: pkix.Name{CommonName: rand.Text()},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: ca == nil, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	if ca == nil {
-		ca = &tls.Certificate{Leaf: template, PrivateKey: key}
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	must(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})...)
 	path := filepath.Join(t.TempDir(), "cert.pem")
-	must(t, os.WriteFile(path, both, 0o600))
-	cert, err := tls.X509KeyPair(both, both)
+	cert, err := testbed.Certify(path, ca)
 	must(t, err)
 	return cert, path
 }

@@ -21,6 +21,9 @@ deleted: the exit status is then 1.`,
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
+		if err := c.masters.checkNames(args); err != nil {
+			return err
+		}
 		return c.withGroup(func(group *admin.Group, client *redlock.Client) error {
 			switch holder, err := group.Break(cmd.Context(), client, args[0]); {
 			case err != nil:

@@ -36,6 +36,9 @@ With --listen, print each change of leader until interrupted.`,
 		case *listen && len(args) != 1:
 			return usage("--listen takes one name and no command")
 		case *listen:
+			if err := c.masters.checkNames(args); err != nil {
+				return err
+			}
 			return c.withClient(func(client *redlock.Client) error { return watchLeader(cmd.Context(), client, args[0], *asJSON) })
 		case *asJSON:
 			return usage("--json goes with --listen")

@@ -74,7 +74,8 @@ func report(err error) int {
 	}
 	e, coded := errors.AsType[*exit](err)
 	if !coded {
-		e = &exit{exitUsage, err}
+		// cobra repeats the argument that it cannot place, password and all.
+		e = &exit{exitUsage, errors.New(masterURL.ReplaceAllString(err.Error(), "$1://..."))}
 	}
 	if e.err != nil {
 		say("%v", e.err)

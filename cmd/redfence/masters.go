@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -39,15 +41,22 @@ func (m *mastersFlags) read() (addrs []string, err error) {
 	return addrs, nil
 }
 
+var masterURL = regexp.MustCompile(`(?i)(rediss?(\+\w+)?|unix)://[^\s"]*`)
+
 // checkNames catches a list that the shell has split at a space. Its rest would
 // be taken for lock names, which are stored and shown, passwords and all.
 func (m *mastersFlags) checkNames(names []string) error {
-	if m.text == nil || len(names) == 0 {
+	if m.text == nil {
 		return nil
 	}
-	if scheme, _, isURL := strings.Cut(names[0], "://"); isURL && strings.HasPrefix(scheme, "redis") ||
-		strings.HasSuffix(m.text[len(m.text)-1], ",") && strings.Contains(names[0], ":") {
-		return usage("the first lock name looks like a master: put quotes around a --masters list that has spaces")
+	last := m.text[len(m.text)-1]
+	host, port, _ := net.SplitHostPort(last)
+	for _, name := range names {
+		otherHost, otherPort, err := net.SplitHostPort(strings.TrimRight(name, ",;"))
+		continues := strings.TrimRight(last, ",;") != last || len(names) > 1 && port != "" && (otherHost == host || otherPort == port)
+		if at := masterURL.FindStringIndex(name); at != nil && at[0] == 0 || err == nil && continues {
+			return usage("a lock name looks like a master: put quotes around a --masters list that has spaces, or use REDFENCE_MASTERS")
+		}
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"masters": with((*world).startMasters), "master": with((*world).master), "redis": with((*world).redis),
-			"ports": with((*world).ports), "sentinel": with((*world).sentinel),
+			"ports": with((*world).ports), "sentinel": with((*world).sentinel), "certificates": with((*world).certificates),
 			"links": with((*world).startLinks), "cut": with((*world).cut),
 			"exits": with((*world).exits), "start": with((*world).start), "signal": with((*world).signal), "finish": with((*world).finish),
 			"await": with((*world).await), "rising": with((*world).rising),
@@ -134,6 +134,16 @@ func (*world) ports(ts *testscript.TestScript, args []string) {
 		ts.Check(err)
 		ts.Defer(func() { _ = port.Close() })
 		ts.Setenv(name, strconv.Itoa(port.Number))
+	}
+}
+
+// certificates CA FILE... writes a new authority, and certificates signed by it.
+func (*world) certificates(ts *testscript.TestScript, args []string) {
+	ca, err := testbed.Certify(ts.MkAbs(args[0]), nil)
+	ts.Check(err)
+	for _, file := range args[1:] {
+		_, err := testbed.Certify(ts.MkAbs(file), &ca)
+		ts.Check(err)
 	}
 }
 

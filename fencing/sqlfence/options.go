@@ -28,6 +28,8 @@ func WithTable(name string) Option {
 // rolls it back and closes its connection. The default is 30 s, the most is
 // 24 h, and zero sets no bound. A shorter bound on the connection stays in force.
 //
+// A transaction is not idle while the server is still sending it a large result.
+//
 // On PostgreSQL it holds for [Guard.Do] and [Guard.Check]. On MySQL it holds for
 // Do, rounded up to whole seconds. SQLite has no server to enforce it.
 func WithIdleTimeout(d time.Duration) Option {

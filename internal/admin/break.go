@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/quorum"
 	"github.com/redfence/redfence/redlock"
@@ -21,9 +22,9 @@ var (
 
 // A key is what one master has under a lock's name.
 type key struct {
-	present bool
-	raw     string
-	attempt string // empty unless it is a lock of ours
+	present      bool
+	raw          string
+	master.Value // zero unless it is a lock of ours
 }
 
 // Break frees a lock, and returns the holder whose keys it deleted, or nil if
@@ -41,7 +42,7 @@ func (g *Group) Break(ctx context.Context, client *redlock.Client, name string) 
 	}
 	foreign := 0
 	for _, k := range keys {
-		if k.present && k.attempt == "" {
+		if k.present && k.Attempt == "" {
 			foreign++
 		}
 	}
@@ -51,24 +52,36 @@ func (g *Group) Break(ctx context.Context, client *redlock.Client, name string) 
 	if err := g.deleteAll(ctx, name, doomed(keys)); err != nil {
 		return nil, err
 	}
-	if errors.Is(inspected, redlock.ErrNotHeld) {
+	switch broken, held := holding(keys); {
+	case !held:
 		return nil, nil
+	case inspected != nil || broken.Owner != holder.Owner: // it changed hands since Inspect
+		return &redlock.Holder{Owner: broken.Owner, Token: fencing.Token(broken.Vote)}, nil
 	}
 	return &holder, nil
+}
+
+// holding returns the lock that a majority of the keys shows.
+func holding(keys []key) (master.Value, bool) {
+	votes := map[string]int{}
+	for _, k := range keys {
+		if votes[k.Attempt]++; k.Attempt != "" && votes[k.Attempt] == quorum.Majority(len(keys)) {
+			return k.Value, true
+		}
+	}
+	return master.Value{}, false
 }
 
 // doomed returns the attempts whose keys must go: the holder's, or without a
 // holder all, since leftovers together can block a name too. Whoever takes the
 // lock once these are gone is never among them.
 func doomed(keys []key) (attempts []string) {
-	votes := map[string]int{}
+	if lock, held := holding(keys); held {
+		return []string{lock.Attempt}
+	}
 	for _, k := range keys {
-		if k.attempt == "" {
-			continue
-		}
-		attempts = append(attempts, k.attempt)
-		if votes[k.attempt]++; votes[k.attempt] == quorum.Majority(len(keys)) {
-			return []string{k.attempt}
+		if k.Attempt != "" {
+			attempts = append(attempts, k.Attempt)
 		}
 	}
 	return attempts
@@ -79,7 +92,7 @@ func (g *Group) deleteAll(ctx context.Context, name string, attempts []string) e
 	for range breakRounds {
 		found, failures := AskAll(g.Masters, func(m *Master) (bool, error) {
 			k, err := m.read(ctx, name)
-			if err != nil || !slices.Contains(attempts, k.attempt) {
+			if err != nil || !slices.Contains(attempts, k.Attempt) {
 				return false, err
 			}
 			_, err = m.Run(ctx, deleteScript, g.Prefix+name, k.raw)
@@ -99,7 +112,7 @@ func (m *Master) read(ctx context.Context, name string) (key, error) {
 	}
 	k := key{present: true, raw: reply[0]}
 	if value, ours := master.ParseValue(k.raw); ours {
-		k.attempt = value.Attempt
+		k.Value = value
 	}
 	return k, nil
 }

@@ -22,17 +22,28 @@ func (r Regroup) plan(ctx context.Context) (leaving []*Master, _ error) {
 		}
 	}
 	living := slices.DeleteFunc(slices.Clone(r.Old.Masters), func(m *Master) bool { return slices.Contains(r.Dead, m.Name) })
-	oldIDs, err := r.identify(ctx, living)
+	old, err := r.identify(ctx, living)
 	if err != nil {
 		return nil, err
 	}
-	newIDs, err := r.identify(ctx, r.New.Masters)
+	next, err := r.identify(ctx, r.New.Masters)
 	if err != nil {
 		return nil, err
+	}
+	// A run seals every master before it gives any the new size. So here the old
+	// list is only a part of its group, whose other masters would go on serving.
+	if size := len(r.New.Masters); size != len(r.Old.Masters) {
+		untouched := func(s state) bool {
+			return s.size != size && s.size != master.Regrouping && !slices.ContainsFunc(old, s.sameServer)
+		}
+		if i := slices.IndexFunc(old, func(s state) bool { return s.size == size }); i >= 0 && slices.ContainsFunc(next, untouched) {
+			return nil, refuse("%s belongs to a group of %d masters, and the old list has %d: list them all, those that are dead too",
+				living[i].Name, size, len(r.Old.Masters))
+		}
 	}
 	// One server can have another address in each list.
 	for i, m := range living {
-		if !slices.Contains(newIDs, oldIDs[i]) {
+		if !slices.ContainsFunc(next, old[i].sameServer) {
 			leaving = append(leaving, m)
 		}
 	}
@@ -43,8 +54,10 @@ func (r Regroup) plan(ctx context.Context) (leaving []*Master, _ error) {
 	return leaving, nil
 }
 
-// identify returns the id of each master in a list.
-func (r Regroup) identify(ctx context.Context, masters []*Master) (ids []string, _ error) {
+func (s state) sameServer(other state) bool { return s.id == other.id }
+
+// identify returns the state of each master in a list.
+func (r Regroup) identify(ctx context.Context, masters []*Master) ([]state, error) {
 	states, failures := AskAll(masters, func(m *Master) (state, error) { return m.step(ctx, "probe") })
 	if failures != nil {
 		return nil, fmt.Errorf("%w: regroup needs every master of both lists, except old ones that are gone for good and named with --dead (%v); nothing was changed",
@@ -53,13 +66,12 @@ func (r Regroup) identify(ctx context.Context, masters []*Master) (ids []string,
 	// An interrupted run leaves any of these.
 	sizes := []int{0, len(r.Old.Masters), len(r.New.Masters), master.Regrouping, retired}
 	for i, s := range states {
-		if twin := slices.Index(ids, s.id); twin >= 0 {
+		if twin := slices.IndexFunc(states[:i], s.sameServer); twin >= 0 {
 			return nil, refuse("%s and %s are the same server", masters[twin].Name, masters[i].Name)
 		}
 		if !slices.Contains(sizes, s.size) {
 			return nil, refuse("%s belongs to a group of %d masters, and the old list has %d", masters[i].Name, s.size, len(r.Old.Masters))
 		}
-		ids = append(ids, s.id)
 	}
-	return ids, nil
+	return states, nil
 }

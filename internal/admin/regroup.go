@@ -43,9 +43,9 @@ func (r Regroup) Run(ctx context.Context) (retiredNames []string, err error) {
 		onlySeals := !slices.ContainsFunc(failures, func(f redlock.MasterError) bool { return !errors.Is(f.Err, errSealBroken) })
 		switch {
 		case ctx.Err() != nil:
-			return nil, fmt.Errorf("%w: the masters stay sealed until regroup is run again", context.Cause(ctx))
+			return nil, fmt.Errorf("%w: masters may stay sealed until regroup is run again", context.Cause(ctx))
 		case !onlySeals || try == regroupTries:
-			return nil, fmt.Errorf("%w: regroup needs every master (%v); they stay sealed until it is run again", redlock.ErrNoQuorum, failures)
+			return nil, fmt.Errorf("%w: regroup needs every master (%v); some may stay sealed until it is run again", redlock.ErrNoQuorum, failures)
 		}
 		r.Say("starting again (%v)", failures)
 	}

@@ -2,8 +2,10 @@ package doctor
 
 import (
 	"context"
+	"crypto/rand"
 	_ "embed" // for the script
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +28,8 @@ type facts struct {
 
 	info, config, state map[string]string
 	denied              []string      // commands
+	unwritable          string        // why it refuses every write
+	namesDenied         bool          // its ACL leaves out some names under the prefix
 	skew                time.Duration // the least by which its clock differs from ours
 }
 
@@ -41,7 +45,7 @@ func gather(ctx context.Context, m *admin.Master, s admin.Settings) facts {
 	}
 	f.config, _ = node.ConfigGet(ctx, "*appendfsync*").Result()
 	f.state, _ = node.HGetAll(ctx, master.StateKey(s.Prefix)).Result()
-	f.denied = deniedCommands(ctx, node, s)
+	f.probe(ctx, node, s)
 
 	before := time.Now()
 	if theirs, err := node.Time(ctx).Result(); err == nil {
@@ -75,11 +79,18 @@ func (f *facts) readInfo(ctx context.Context, node *redis.Client) error {
 	return err
 }
 
-// deniedCommands returns those of the lock's commands that this user may not run.
-func deniedCommands(ctx context.Context, node *redis.Client, s admin.Settings) (denied []string) {
+var refusesWrites = regexp.MustCompile(`\b(READONLY|NOREPLICAS|OOM|MISCONF)\b`)
+
+// probe finds those of the lock's commands that the master will not run.
+func (f *facts) probe(ctx context.Context, node *redis.Client, s admin.Settings) {
+	denies := func(err error) bool {
+		return err != nil && master.Is[*master.DeniedError](master.Explain(err, s.NodeTimeout))
+	}
 	note := func(command string, err error) {
-		if err != nil && master.Is[*master.DeniedError](master.Explain(err, s.NodeTimeout)) {
-			denied = append(denied, command)
+		if denies(err) {
+			f.denied = append(f.denied, command)
+		} else if err != nil && f.unwritable == "" {
+			f.unwritable = refusesWrites.FindString(err.Error())
 		}
 	}
 	keys := []string{master.StateKey(s.Prefix)}
@@ -96,7 +107,7 @@ func deniedCommands(ctx context.Context, node *redis.Client, s admin.Settings) (
 	defer func() { _ = sub.Close() }()
 	_, err = sub.ReceiveTimeout(ctx, s.NodeTimeout) // only this shows a denial
 	note("subscribe", err)
-	return denied
+	f.namesDenied = !slices.Contains(f.denied, "pttl") && denies(node.PTTL(ctx, s.Prefix+rand.Text()).Err())
 }
 
 // A scriptError is an error that a script caught, as go-redis would have returned it.

@@ -14,6 +14,12 @@ import (
 // maxSkew is far above what time synchronisation leaves.
 const maxSkew = time.Second
 
+var writeFixes = map[string]string{
+	"OOM":        "raise maxmemory, or move other data off this server",
+	"NOREPLICAS": "bring its replicas back, or lower min-replicas-to-write",
+	"MISCONF":    "mend the disk that it fails to save to, or turn persistence off",
+}
+
 // An exam collects the findings about one master.
 type exam struct {
 	facts
@@ -64,8 +70,10 @@ func (e *exam) checkServer() {
 			e.add(Unsafe, "version", "runs Redis "+version, "upgrade to Redis 6.2 or newer, or to Valkey")
 		}
 	}
-	if role, ok := e.setting(e.info, "role"); ok && role != "master" {
+	if role, ok := e.setting(e.info, "role"); ok && role != "master" || e.unwritable == "READONLY" {
 		e.add(Unsafe, "replica", "is a replica, so it is not independent and cannot vote", "list a server that replicates no other, or run REPLICAOF NO ONE")
+	} else if e.unwritable != "" {
+		e.add(Unsafe, "writes", "refuses writes with "+e.unwritable+", so it cannot vote", writeFixes[e.unwritable])
 	}
 	if policy, ok := e.setting(e.info, "maxmemory_policy"); ok && policy != "noeviction" {
 		e.add(Unsafe, "eviction", "has maxmemory-policy "+policy+", which can evict a lock that is held",
@@ -95,6 +103,9 @@ func (e *exam) checkRights() {
 	if slices.Contains(e.denied, "publish") || slices.Contains(e.denied, "subscribe") {
 		e.add(Warning, "acl", "denies the channel for wake-ups, so waiters poll",
 			fmt.Sprintf("ACL SETUSER NAME +publish +subscribe &%s%swake:*", e.Prefix, master.Reserved))
+	}
+	if e.namesDenied {
+		e.add(Warning, "acl", "denies some lock names", fmt.Sprintf("see that the user's key patterns cover every name, or ACL SETUSER NAME ~%s*", e.Prefix))
 	}
 	if slices.Contains(e.denied, "scan") {
 		e.add(Warning, "acl", "denies SCAN, which only redfence list needs", "ACL SETUSER NAME +scan")

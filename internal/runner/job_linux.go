@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"os"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,3 +18,16 @@ func tieToRunner(attr *syscall.SysProcAttr) {
 
 // executable names this program even after an upgrade has replaced its file.
 func executable() (string, error) { return "/proc/self/exe", nil }
+
+// children returns our child processes, adopted ones too.
+func children() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		// Waiting fails for any other process, and WNOWAIT reaps nothing.
+		pid, err := strconv.Atoi(entry.Name())
+		if err == nil && unix.Waitid(unix.P_PID, pid, &unix.Siginfo{}, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -11,3 +11,6 @@ import (
 func tieToRunner(*syscall.SysProcAttr) {}
 
 func executable() (string, error) { return os.Executable() }
+
+// children finds nothing, since orphans do not come to the runner here.
+func children() []int { return nil }

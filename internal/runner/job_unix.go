@@ -24,6 +24,7 @@ type job struct {
 	killed   bool
 	terminal *terminal
 	watchdog *watchdog
+	strays   strays
 }
 
 func startJob(cmd *exec.Cmd, watchdogArgs []string, killAt time.Time) (*job, error) {
@@ -31,7 +32,7 @@ func startJob(cmd *exec.Cmd, watchdogArgs []string, killAt time.Time) (*job, err
 	if err != nil {
 		return nil, err
 	}
-	j := &job{events: make(chan os.Signal, 64), terminal: openTerminal(), watchdog: dog}
+	j := &job{events: make(chan os.Signal, 64), terminal: openTerminal(), watchdog: dog, strays: strays{spared: children()}}
 	signal.Notify(j.events, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT,
 		syscall.SIGWINCH, syscall.SIGUSR1, syscall.SIGUSR2)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -74,9 +75,16 @@ func (j *job) pass(sig syscall.Signal) {
 
 func (j *job) terminate() { j.pass(syscall.SIGTERM) }
 
-func (j *job) kill() { j.signalGroup(syscall.SIGKILL) }
+func (j *job) kill() {
+	j.signalGroup(syscall.SIGKILL)
+	for _, pid := range j.findStrays() {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
 
-func (j *job) gone() bool { return j.exited && errors.Is(syscall.Kill(-j.pid, 0), syscall.ESRCH) }
+func (j *job) gone() bool {
+	return j.exited && errors.Is(syscall.Kill(-j.pid, 0), syscall.ESRCH) && len(j.findStrays()) == 0
+}
 
 // handle acts on one of the job's events. Before a suspended job goes on,
 // mayResume has to agree.

@@ -30,6 +30,7 @@ type supervisor struct {
 	job    *job
 	killAt time.Time // as the watchdog knows it
 	lost   error
+	hungUp time.Time // when HUP last came
 }
 
 // supervise runs the command, and returns once its process group has ended.
@@ -52,6 +53,10 @@ func (r *Runner) supervise(lease *redlock.Lease, env []string) (status int, err 
 
 	for s.check() == nil && !s.job.exited {
 		s.pause(lookInterval)
+	}
+	// HUP asks some commands to end, and others to reload.
+	if s.lost == nil && time.Since(s.hungUp) < r.Schedule.grace+time.Second {
+		r.signalled = true
 	}
 	s.stopGroup()
 	if s.job.interrupted && !r.signalled {
@@ -108,7 +113,11 @@ func (s *supervisor) untilDue() time.Duration {
 func (s *supervisor) pause(d time.Duration) {
 	select {
 	case sig := <-s.signals:
-		s.signalled = true
+		if sig == syscall.SIGHUP {
+			s.hungUp = time.Now()
+		} else {
+			s.signalled = true
+		}
 		s.job.pass(sig.(syscall.Signal))
 	case sig := <-s.job.events:
 		s.job.handle(sig, func() bool {
@@ -125,12 +134,16 @@ func (s *supervisor) pause(d time.Duration) {
 // stopGroup ends the command, or what it has left behind, which must not
 // outlive the lock either.
 func (s *supervisor) stopGroup() {
+	if s.lost != nil {
+		s.job.abandon()
+	}
 	if s.job.gone() {
 		return
 	}
 	if graceEnd := time.Now().Add(s.Schedule.grace); time.Now().Before(s.killAt) {
 		s.job.terminate()
 		for !s.job.gone() && time.Now().Before(s.killAt) && time.Now().Before(graceEnd) {
+			s.job.terminateStrays()
 			s.pause(emptyInterval)
 			_ = s.check() // for killAt; the caller reads s.lost
 		}
