@@ -18,7 +18,11 @@ func (c *Client) attempt(ctx context.Context, r *request, names []string, ticket
 	g := c.group
 	a := master.NewAttempt(master.NewKeys(c.config.prefix, names), r.owner)
 	defer func() {
-		if err != nil {
+		switch {
+		case err == nil:
+		case ticket != "" && (ctx.Err() != nil || errors.Is(err, ErrClosed)):
+			g.send(a.Release(r.ttl, ticket)) // the wait is over, so the ticket goes too
+		default:
 			g.send(a.Yield(r.ttl, ticket))
 		}
 	}()
@@ -26,7 +30,11 @@ func (c *Client) attempt(ctx context.Context, r *request, names []string, ticket
 	// 1. Read the clock, then ask every master for its vote.
 	start := c.config.clock.Now()
 	v := newVote(g)
-	g.send(a.Acquire(r.ttl, ticket).To(v))
+	if acquire := a.Acquire(r.ttl, ticket).To(v); r.nextTicket == "" {
+		g.send(acquire)
+	} else {
+		g.send(acquire, a.Peek(r.nextTicket))
+	}
 
 	// 2. The highest of the first majority of votes is the candidate.
 	ballot, err := v.await(ctx, (*vote).hasCandidate)

@@ -71,7 +71,8 @@ func Open(masters []string, opts ...Option) (*Client, error) {
 
 // New returns a client that reaches each master through one of the caller's
 // go-redis clients. It never closes or changes them. Unlike those that [Open]
-// makes, they print each failed dial through go-redis's logger.
+// makes, they print each failed dial through go-redis's logger. Each has to
+// keep a read timeout, since [Client.Close] waits for its calls.
 func New(masters []redis.UniversalClient, opts ...Option) (*Client, error) {
 	config, err := newConfig(opts)
 	if err != nil {

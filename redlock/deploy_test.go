@@ -1,6 +1,7 @@
 package redlock_test
 
 import (
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -35,7 +36,7 @@ func exercise(t *testing.T, c *redlock.Client, subscribers func() int) {
 	first, err := c.AcquireAll(locktest.Context(t), []string{name, "other"}, long)
 	must(t, err)
 	must(t, first.Extend(t.Context(), maxTTL))
-	second := waiting(t, c, name, long)
+	second := waiting(t, c, long)
 	eventually(t, "a subscribed waiter", func() bool {
 		holder, _ := c.Inspect(t.Context(), name)
 		return holder.Token == first.Token() && holder.Waiters == 1 && subscribers() > 0
@@ -84,19 +85,29 @@ func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
 	wantErr(t, refused(t, openURLs(t, url), name), redlock.ErrNoQuorum, "certificate")
 	wantErr(t, refused(t, openURLs(t, url, redlock.WithTLS(&tls.Config{RootCAs: roots})), name), redlock.ErrNoQuorum)
 	exercise(t, openURLs(t, url, full), channels(t, bed))
-	comeAndGo(t, openURLs(t, []string{port.Addr()}, full))
+
+	// A server closes idle connections. The next call must not fail on one.
+	for _, c := range []*redlock.Client{openURLs(t, []string{port.Addr()}, full), openURLs(t, bed.Addrs())} {
+		comeAndGo(t, c)
+		time.Sleep(50 * time.Millisecond)
+		bed.Do(nil, "client", "kill", "type", "normal")
+		take(t, c, rand.Text())
+	}
+}
+
+func documentedACL(t *testing.T) (line []any) {
+	page, err := os.ReadFile("../docs/deployments.md")
+	must(t, err)
+	for _, word := range strings.Fields(string(regexp.MustCompile(`(?m)^ACL SETUSER .*`).Find(page))) {
+		line = append(line, word)
+	}
+	return line
 }
 
 func TestDocumentedACLUserIsEnough(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../docs/deployments.md")
-	must(t, err)
-	var line []any
-	for _, word := range strings.Fields(string(regexp.MustCompile(`(?m)^ACL SETUSER .*`).Find(page))) {
-		line = append(line, word)
-	}
 	bed := locktest.NewBed(t, 3)
-	bed.Do(nil, line...)
+	bed.Do(nil, documentedACL(t)...)
 	var urls []string
 	for _, addr := range bed.Addrs() {
 		urls = append(urls, "redis://redfence:PASSWORD@"+addr)
@@ -189,4 +200,34 @@ func TestClusterAsOneMaster(t *testing.T) {
 	for _, prefix := range []string{"{a}", "{b}"} { // one on each node
 		exercise(t, openURLs(t, url, redlock.WithPrefix(prefix)), channels(t, cluster))
 	}
+}
+
+func TestClusterAsOneMasterThroughAFailover(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	start := func(bus *testbed.Port) *locktest.Bed {
+		return locktest.NewBed(t, 1, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(bus.Number), "--repl-diskless-sync-delay", "0")
+	}
+	bus := freePort(t)
+	primary, replica := start(bus), start(freePort(t))
+	must(t, primary.Redis[0].ClusterAddSlotsRange(ctx, 0, 16383).Err())
+	host, port, _ := net.SplitHostPort(primary.Addrs()[0])
+	replica.Do(nil, "cluster", "meet", host, port, bus.Number)
+	id, _ := primary.Redis[0].Do(ctx, "cluster", "myid").Text()
+	eventually(t, "the meeting", func() bool { return replica.Redis[0].ClusterReplicate(ctx, id).Err() == nil })
+	eventually(t, "the replica", func() bool {
+		return strings.Contains(replica.Redis[0].Info(ctx, "replication").Val(), "link_status:up") &&
+			strings.Contains(primary.Redis[0].ClusterInfo(ctx).Val(), "cluster_state:ok")
+	})
+
+	// The client has the documented rights. By itself it would reload the slots after a minute.
+	for _, node := range []*locktest.Bed{primary, replica} {
+		node.Do(nil, append(documentedACL(t), "allkeys", "+cluster|slots", "+command")...)
+	}
+	url := fmt.Sprintf("redis+cluster://redfence:PASSWORD@%s?addr=%s", primary.Addrs()[0], replica.Addrs()[0])
+	c := openURLs(t, []string{url}, redlock.WithPrefix("{a}"), redlock.WithMaxTTL(2*time.Second))
+	before := obtain(t, c, name)
+	primary.Kill(0)
+	replica.Do(nil, "cluster", "failover", "takeover")
+	wantAbove(t, obtain(t, c, name), before)
 }

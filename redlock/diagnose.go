@@ -60,14 +60,18 @@ func (g *group) noQuorum(rs replies) error {
 		return misuse
 	}
 	masters := g.explain(rs)
-	denied := 0
+	denied, mismatched := 0, 0
 	for _, m := range masters {
 		if master.Is[*master.MismatchError](m.Err) {
-			return configError("the %d listed masters do not match what they store%s", len(masters), listMasters(masters))
+			mismatched++
 		}
 		if master.Is[*master.DeniedError](m.Err) {
 			denied++
 		}
+	}
+	// Once the list has worked, a stray master is only one that is down.
+	if mismatched >= g.blocking || mismatched > 0 && !g.ready.Load() {
+		return configError("the %d listed masters do not match what they store%s", len(masters), listMasters(masters))
 	}
 	return &QuorumError{
 		Masters: masters,

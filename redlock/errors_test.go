@@ -212,3 +212,15 @@ func firstAlive(addrs ...string) func(context.Context, string, string) (net.Conn
 		return conn, err
 	}
 }
+
+func TestOneStrayMasterDoesNotEndAWaitThroughAnOutage(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 5)
+	bed.Do([]int{4}, "hset", "redfence:state", "size", 3)
+	c := bed.Client()
+	comeAndGo(t, c)
+	locktest.AwaitState(t, c.Client, redlock.Down, 4)
+	c.Links[0].Cut()
+	c.Links[1].Cut()
+	wantErr(t, refused(t, c, name), redlock.ErrNoQuorum, "group of size 3")
+}

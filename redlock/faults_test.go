@@ -74,7 +74,7 @@ func TestMastersThatReturnAreUsed(t *testing.T) {
 	bed.Kill(0, 1, 2)
 	c := bed.Open()
 	wantErr(t, refused(t, c, name), redlock.ErrNoQuorum, "connection refused")
-	result := waiting(t, c, name, long)
+	result := waiting(t, c, long)
 
 	bed.Restart(2)
 	must(t, result().Release(t.Context()))

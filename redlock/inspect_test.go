@@ -3,6 +3,7 @@ package redlock_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/redfence/redfence/internal/locktest"
 	"github.com/redfence/redfence/redlock"
@@ -78,4 +79,22 @@ func TestObserverHearsGrantsRefusalsAndLosses(t *testing.T) {
 	if seen.state(bed.Addrs()[x]) != redlock.Voting || seen.state(bed.Addrs()[z]) != redlock.Down {
 		t.Errorf("masters: %+v", seen.masters)
 	}
+}
+
+func TestCloseEndsAnInspectThatHangs(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 1)
+	c := bed.Client(redlock.WithNodeTimeout(time.Hour))
+	lease := take(t, c, name, long)
+	gate := c.Links[0].Hold("inspect")
+	inspected := make(chan error)
+	go func() {
+		_, err := c.Inspect(t.Context(), "other")
+		inspected <- err
+	}()
+	locktest.Await(t, "the call", gate.Arrived())
+	go func() { _ = c.Close() }()
+	wantErr(t, locktest.Await(t, "Inspect", inspected), redlock.ErrClosed)
+	locktest.Await(t, "the lease's end", lease.Context().Done())
+	gate.Open()
 }

@@ -70,7 +70,7 @@ func TestSemaphoreGrantsEachPermitOnce(t *testing.T) {
 		t.Fatalf("permits %d and %d", first.Permit(), second.Permit())
 	}
 
-	third := waiting(t, bed.Open(), name, two)
+	third := waiting(t, bed.Open(), two)
 	bed.AwaitWaiters(second.Names()[0], 1)
 	must(t, second.Release(t.Context()))
 	if lease := third(); lease.Permit() != second.Permit() || lease.Token() <= second.Token() {
@@ -86,14 +86,14 @@ func TestSemaphoreUnderContention(t *testing.T) {
 	var last [permits]atomic.Int64
 	var wg sync.WaitGroup
 	ctx := locktest.Context(t)
-	work := func(_ context.Context, lease *redlock.Lease) error {
+	work := func(ctx context.Context, lease *redlock.Lease) error {
 		p := lease.Permit()
 		if before := fencing.Token(last[p].Swap(int64(lease.Token()))); busy[p].Swap(true) || before >= lease.Token() {
 			t.Errorf("permit %d: token %d overlaps or follows %d", p, lease.Token(), before)
 		}
 		time.Sleep(2 * time.Millisecond)
 		busy[p].Store(false)
-		return nil
+		return ctx.Err()
 	}
 	for range 4 {
 		c := bed.Open()

@@ -102,7 +102,7 @@ func pending(t *testing.T, call func() (*redlock.Lease, error)) func() (*redlock
 }
 
 // waiting starts an Acquire, and returns a function that waits for its grant.
-func waiting(t *testing.T, c locker, name string, opts ...redlock.LockOption) func() *redlock.Lease {
+func waiting(t *testing.T, c locker, opts ...redlock.LockOption) func() *redlock.Lease {
 	result := pending(t, func() (*redlock.Lease, error) { return c.Acquire(t.Context(), name, opts...) })
 	return func() *redlock.Lease {
 		t.Helper()

@@ -27,7 +27,7 @@ func (l *Lease) Release(ctx context.Context) error {
 	}
 
 	g := l.client.group
-	rs, err := g.ask(ctx, op, func(rs replies) bool {
+	rs, err := g.askUnless(ctx, nil, op, func(rs replies) bool {
 		gone := rs.count(master.Refused)
 		mayBeLost := gone+rs.count(master.Pending) >= g.blocking
 		return gone >= g.blocking || rs.count(master.Failed) >= g.blocking ||

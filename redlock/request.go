@@ -30,6 +30,10 @@ type request struct {
 	semaphore     bool
 	autoRenew     bool
 	reentry       bool
+
+	// nextTicket joins the queue in the same call as an attempt, which spares
+	// the client's next waiter a try of its own.
+	nextTicket string
 }
 
 // WithTTL sets how long the lock outlives a holder that stops renewing it.

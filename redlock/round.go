@@ -71,10 +71,10 @@ func (r *round) Receive(index int, reply master.Reply) {
 	}
 }
 
-// send gives op to every master.
-func (g *group) send(op *master.Op) {
+// send gives ops to every master.
+func (g *group) send(ops ...*master.Op) {
 	for _, m := range g.masters {
-		m.Send(op)
+		m.Send(ops...)
 	}
 }
 
@@ -85,13 +85,20 @@ func (g *group) start(op *master.Op, enough func(replies) bool, then func(replie
 	return r
 }
 
-// ask sends op to every master, and waits until the replies are enough.
+// ask sends op to every master, and waits until the replies are enough or the client closes.
 func (g *group) ask(ctx context.Context, op *master.Op, enough func(replies) bool) (replies, error) {
+	return g.askUnless(ctx, g.closing, op, enough)
+}
+
+// askUnless is ask for clean-up too, which passes no channel and outlasts Close.
+func (g *group) askUnless(ctx context.Context, closing <-chan struct{}, op *master.Op, enough func(replies) bool) (replies, error) {
 	done := make(chan struct{})
 	r := g.start(op, enough, func(replies) { close(done) })
 	select {
 	case <-done:
 		return r.replies, nil
+	case <-closing:
+		return nil, ErrClosed
 	case <-ctx.Done():
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -101,6 +108,6 @@ func (g *group) ask(ctx context.Context, op *master.Op, enough func(replies) boo
 
 // askAll waits for every master to reply, fail or time out.
 func (g *group) askAll(op *master.Op) replies {
-	rs, _ := g.ask(context.Background(), op, replies.complete)
+	rs, _ := g.askUnless(context.Background(), nil, op, replies.complete)
 	return rs
 }

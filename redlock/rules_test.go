@@ -33,7 +33,7 @@ func lateConfirm(t *testing.T, before func(a *locktest.Client)) {
 
 	a := bed.Reaching(x, y)
 	confirm := a.Links[y].Hold("confirm")
-	result := waiting(t, a, name, long)
+	result := waiting(t, a, long)
 	locktest.Await(t, "A's Confirm", confirm.Arrived())
 	bed.Do(nil, "del", name)
 	b := comeAndGo(t, bed.Reaching(y, z))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/quorum"
 )
 
 const (
@@ -29,19 +30,29 @@ const (
 // wait makes attempts until one succeeds, ctx ends, or waiting cannot help.
 func (c *Client) wait(ctx context.Context, r *request) (lease *Lease, err error) {
 	w := c.waiters.add(r)
-	defer func() { c.waiters.remove(w, lease) }()
-	if err := c.waiters.awaitTurn(ctx, w); err != nil {
-		return nil, err
-	}
-
 	q := queuing{client: c, waiter: w, request: r, ticket: w.ticket, patience: firstPatience}
+	tried := false
 	defer func() {
 		// A lease's release takes its ticket from the queues of its own names.
-		if lease == nil || r.semaphore {
+		if listed := c.waiters.remove(w, lease); (tried || listed) && (lease == nil || r.semaphore) {
 			q.leave(r.locks())
 		}
 	}()
-	for {
+	if err := c.waiters.awaitTurn(ctx, w); err != nil {
+		return nil, err
+	}
+	if w.behind {
+		c.waiters.listen()
+		if err := q.sleep(ctx, min(q.poll(), r.ttl)); err != nil {
+			return nil, err
+		}
+	}
+
+	for tried = true; ; {
+		// A set or a semaphore would keep names from others that it may never take.
+		if r.nextTicket = ""; q.ticket != "" && len(r.names) == 1 && !r.semaphore {
+			r.nextTicket = c.waiters.listNext(w)
+		}
 		start := time.Now()
 		lease, err = c.attemptAny(ctx, r, q.ticket, c.waiters.rearm(w))
 		switch {
@@ -122,13 +133,30 @@ func (q *queuing) standAside(ctx context.Context, name string) error {
 	q.leave(slices.DeleteFunc(slices.Clone(q.request.names), func(n string) bool { return n == name }))
 	for {
 		q.client.waiters.rearm(q.waiter)
-		if free, err := q.client.peek(ctx, []string{name}, q.ticket); err != nil || len(free) > 0 {
-			return nil //nolint:nilerr // the next attempt meets the same error, and handles it
+		if !q.isKeptOut(ctx, name) {
+			return nil
 		}
 		if err := q.sleep(ctx, q.poll()); err != nil {
 			return err
 		}
 	}
+}
+
+// isKeptOut renews the ticket for name, and reports whether a majority answered
+// and too few of them have the name free. The next attempt handles any error.
+func (q *queuing) isKeptOut(ctx context.Context, name string) bool {
+	isFree := func(rs replies) quorum.Result {
+		free := 0
+		for _, r := range rs {
+			if r.Status == master.Numbers {
+				free += len(r.Detail.Numbers)
+			}
+		}
+		return quorum.Decide(len(rs), free, len(rs)-free-rs.count(master.Pending))
+	}
+	op := master.NewKeys(q.client.config.prefix, []string{name}).Peek(q.ticket)
+	rs, err := q.client.group.ask(ctx, op, func(rs replies) bool { return rs.heard() != quorum.Pending && isFree(rs) != quorum.Pending })
+	return err == nil && rs.heard() == quorum.Won && isFree(rs) == quorum.Lost
 }
 
 func (q *queuing) leave(names []string) {

@@ -12,9 +12,9 @@ import (
 )
 
 // holdOnAll takes a lock and waits until every master shows it.
-func holdOnAll(t *testing.T, bed *locktest.Bed, name string, opts ...redlock.LockOption) *redlock.Lease {
+func holdOnAll(t *testing.T, bed *locktest.Bed, name string) *redlock.Lease {
 	t.Helper()
-	lease := take(t, bed.Open(), name, opts...)
+	lease := take(t, bed.Open(), name)
 	bed.AwaitHolding(name, len(bed.Group))
 	return lease
 }
@@ -45,7 +45,7 @@ func TestWaitersAreServedInOrderOfArrival(t *testing.T) {
 	last := holdOnAll(t, bed, name)
 	var grants []func() *redlock.Lease
 	for i := range 8 {
-		grants = append(grants, waiting(t, bed.Open(), name, long))
+		grants = append(grants, waiting(t, bed.Open(), long))
 		bed.AwaitWaiters(name, i+1)
 	}
 	if holder, err := bed.Open().Inspect(t.Context(), name); err != nil || holder.Waiters != 8 {
@@ -64,9 +64,9 @@ func TestReleaseWakesOnlyTheHead(t *testing.T) {
 	bed := locktest.WarmBed(t, 1)
 	pinTickets(t, bed)
 	holder := holdOnAll(t, bed, name)
-	head := waiting(t, bed.Open(), name, long)
+	head := waiting(t, bed.Open(), long)
 	bed.AwaitWaiters(name, 1)
-	waiting(t, bed.Open(), name, long)
+	waiting(t, bed.Open(), long)
 	bed.AwaitWaiters(name, 2)
 	ticket := bed.Redis[0].ZRange(t.Context(), "redfence:queue:"+name, 0, 0).Val()[0]
 	eventually(t, "one subscription each", func() bool { return len(bed.Redis[0].PubSubChannels(t.Context(), "*").Val()) == 2 })
@@ -90,7 +90,7 @@ func TestWakeUpBringsATryBeforeThePoll(t *testing.T) {
 	bed := locktest.WarmBed(t, 1)
 	holdOnAll(t, bed, name)
 	c := bed.Client()
-	waiting(t, c, name)
+	waiting(t, c)
 	bed.AwaitWaiters(name, 1)
 	ticket := bed.Redis[0].ZRange(t.Context(), "redfence:queue:"+name, 0, 0).Val()[0]
 	// Polling alone would need over a minute for this many.
@@ -113,7 +113,7 @@ func TestStalledWaiterHoldsOthersUpForASecondAtMost(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	holder := holdOnAll(t, bed, name)
 	stalled := bed.Client()
-	waiting(t, stalled, name, redlock.WithTTL(time.Second))
+	waiting(t, stalled, redlock.WithTTL(time.Second))
 	bed.AwaitWaiters(name, 1)
 	for _, link := range stalled.Links {
 		link.Hold("")
@@ -149,7 +149,7 @@ func TestWaiterWithoutAQuorumBlocksNobody(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	holder := holdOnAll(t, bed, name)
 	cutOff := bed.Client()
-	waiting(t, cutOff, name)
+	waiting(t, cutOff)
 	bed.AwaitWaiters(name, 1)
 	cutOff.Links[y].Cut()
 	cutOff.Links[z].Cut()
@@ -174,12 +174,12 @@ func TestPollingCoversDeniedChannelsAndOtherLibraries(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	bed.Do(nil, "acl", "setuser", "default", "resetchannels")
 	bed.Do(nil, "set", name, "another library's")
-	first := waiting(t, bed.Open(), name, long)
+	first := waiting(t, bed.Open(), long)
 	bed.AwaitWaiters(name, 1)
 	bed.Do(nil, "del", name)
 	lease := first()
 
-	second := waiting(t, bed.Open(), name, long)
+	second := waiting(t, bed.Open(), long)
 	eventually(t, "the second waiter", func() bool {
 		holder, _ := bed.Redis[x].ZCard(t.Context(), "redfence:queue:"+name).Result()
 		return holder > 0
@@ -242,13 +242,13 @@ func TestOnlyTheFirstGoroutineOfAClientTalksToTheMasters(t *testing.T) {
 			}
 		})
 	}
-	bed.AwaitWaiters(name, 1)
+	eventually(t, "the first two in the queue", func() bool { return bed.Redis[0].ZCard(ctx, "redfence:queue:"+name).Val() == 2 })
 	must(t, holder.Release(t.Context()))
 	wg.Wait()
 
-	// Each joins the queue, may hear of the release before its own, and is granted.
+	// Each is put in the queue by the one before it, and tries once it is woken.
 	polls := int(time.Since(start) / (180 * time.Millisecond))
-	if tries := c.Links[0].Count("acquire"); tries > 3*goroutines+polls {
+	if tries := c.Links[0].Count("acquire"); tries > goroutines*3/2+polls {
 		t.Fatalf("%d tries", tries)
 	}
 }
@@ -293,4 +293,42 @@ func TestHolderGetsAFreeNameThatAWaitingSetWants(t *testing.T) {
 	lease, err := set()
 	must(t, err)
 	wantAbove(t, lease, b)
+}
+
+func TestSetStandsAsideForAHolderThatOneMasterDoesNotShow(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 3)
+	holdOnAll(t, bed, "a")
+	bed.Do([]int{0}, "del", "a")
+	c := bed.Client()
+	slow := c.Links[2].HoldReplies("peek")
+	pending(t, func() (*redlock.Lease, error) { return c.AcquireAll(t.Context(), []string{"a", "b"}) })
+
+	// One master has said free and one held. That must not end the standing aside.
+	locktest.Await(t, "a peek", slow.Arrived())
+	eventually(t, "two answers", func() bool { return c.Links[0].Count("peek") > 0 && c.Links[1].Count("peek") > 0 })
+	tries := c.Links[1].Count("acquire")
+	slow.Open()
+	eventually(t, "more peeks", func() bool { return c.Links[1].Count("peek") >= 3 })
+	if now := c.Links[1].Count("acquire"); now != tries {
+		t.Fatalf("%d more tries while a was held", now-tries)
+	}
+}
+
+func TestNextLocalWaiterThatGivesUpLeavesTheQueue(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 1)
+	holder := holdOnAll(t, bed, name)
+	c := bed.Client()
+	first := waiting(t, c, long)
+	bed.AwaitWaiters(name, 1)
+	ctx, giveUp := context.WithCancel(t.Context())
+	second := pending(t, func() (*redlock.Lease, error) { return c.Acquire(ctx, name) })
+	bed.AwaitWaiters(name, 2)
+	giveUp()
+	_, err := second()
+	wantErr(t, err, context.Canceled)
+	eventually(t, "it to leave", func() bool { return c.Links[0].Count("leave") == 1 })
+	must(t, holder.Release(t.Context()))
+	first()
 }

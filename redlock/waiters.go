@@ -44,6 +44,9 @@ type waiter struct {
 	place  *list.Element // nil once it is the first
 	turn   chan struct{} // closed when it becomes the first; nil if it began there
 
+	listed bool // the waiter before it has put its ticket in the masters' queue
+	behind bool // and has then got the lock
+
 	woken   chan struct{}
 	wokenBy uint16 // masters, by index
 	freed   string // the key in the latest wake-up
@@ -101,27 +104,42 @@ func (ws *waiters) awaitTurn(ctx context.Context, w *waiter) error {
 	}
 }
 
-// remove takes w from its line, and gives the next waiter its turn. That one
-// joins the masters' queue while w holds the lease, if w has got one.
-func (ws *waiters) remove(w *waiter, lease *Lease) {
+// listNext returns the ticket of the waiter after w, if there is one, for w to
+// put in the masters' queue.
+func (ws *waiters) listNext(w *waiter) string {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if w.line.behind.Len() == 0 {
+		return ""
+	}
+	next := w.line.behind.Front().Value.(*waiter)
+	next.listed = true
+	return next.ticket
+}
+
+// remove takes w from its line, and gives the next waiter its turn. It reports
+// whether another waiter had put w in the masters' queue.
+func (ws *waiters) remove(w *waiter, lease *Lease) (listed bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	l := w.line
 	if w.place != nil {
 		l.behind.Remove(w.place)
-		return
+		return w.listed
 	}
 	delete(ws.heads, w.ticket)
 	if l.behind.Len() == 0 {
 		delete(ws.lines, l.key)
-		return
+		return w.listed
 	}
 	if lease != nil {
 		l.reason = &HeldError{Name: lease.names[0], Owner: lease.request.owner, Left: lease.request.ttl}
 	}
 	next := l.behind.Remove(l.behind.Front()).(*waiter)
 	next.place, ws.heads[next.ticket] = nil, next
+	next.behind = next.listed && lease != nil
 	close(next.turn)
+	return w.listed
 }
 
 // report tells w's line why it waits.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -44,8 +43,7 @@ func (e Endpoint) NewClient(c Config) redis.UniversalClient {
 
 // dialer hides a failed dial in a connection that fails on first use.
 // Otherwise go-redis prints each failure, and after some of them tries only
-// once a second. Healthy connections stay unwrapped, so that it can still
-// detect the stale ones.
+// once a second.
 func dialer(c Config, fromURL *tls.Config) func(context.Context, string, string) (net.Conn, error) {
 	tcp := &net.Dialer{Timeout: c.Timeout}
 	dial := tcp.DialContext
@@ -62,17 +60,6 @@ func dialer(c Config, fromURL *tls.Config) func(context.Context, string, string)
 		if err != nil {
 			return failedConn{err}, nil //nolint:nilerr // the first use returns it
 		}
-		return conn, nil
+		return checked(conn), nil
 	}
 }
-
-type failedConn struct{ err error }
-
-func (c failedConn) Read([]byte) (int, error)       { return 0, c.err }
-func (c failedConn) Write([]byte) (int, error)      { return 0, c.err }
-func (failedConn) Close() error                     { return nil }
-func (failedConn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
-func (failedConn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
-func (failedConn) SetDeadline(time.Time) error      { return nil }
-func (failedConn) SetReadDeadline(time.Time) error  { return nil }
-func (failedConn) SetWriteDeadline(time.Time) error { return nil }

@@ -7,7 +7,7 @@ import (
 
 func TestNames(t *testing.T) {
 	for address, want := range map[string]string{
-		" LocalHost:7001\r\n":                   "localhost:7001",
+		"\tLocalHost:7001\r\n":                  "localhost:7001",
 		"[::1]:7001":                            "[::1]:7001",
 		"redis://localhost":                     "localhost:6379",
 		"REDISS://u:p%40ss@127.0.0.1:7001/2":    "127.0.0.1:7001",

@@ -85,8 +85,18 @@ func (b *batch) encode(head []any) []any {
 	return args
 }
 
-// decode pairs each operation with its reply.
-func (b *batch) decode(raw []any, state *State) ([]answer, error) {
+// decode returns the master's state, and pairs each operation with its reply.
+func (b *batch) decode(reply any) (*State, []answer, error) {
+	if text, ok := reply.(string); ok && len(b.ops) == 1 {
+		r := decodeAlone(text)
+		return r.State, []answer{{b.ops[0], r}}, r.Err
+	}
+	raw, _ := reply.([]any)
+	state, err := decodeState(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	raw = raw[headerLen:]
 	answers := make([]answer, 0, len(b.ops))
 	add := func(ops []*Op, raw []any) {
 		for i := range min(len(ops), len(raw)) {
@@ -105,9 +115,9 @@ func (b *batch) decode(raw []any, state *State) ([]answer, error) {
 		raw = raw[1:]
 	}
 	if add(b.others, raw); len(answers) != len(b.ops) {
-		return nil, errMalformed
+		return nil, nil, errMalformed
 	}
-	return answers, nil
+	return state, answers, nil
 }
 
 // reset empties the batch and keeps its memory.

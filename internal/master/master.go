@@ -70,26 +70,27 @@ func New(client redis.UniversalClient, config Config) *Master {
 	return m
 }
 
-// Send queues op and never blocks. The op's sink gets exactly one reply: before
-// Send returns if the master is failing, and otherwise within about two timeouts.
-func (m *Master) Send(op *Op) {
+// Send queues ops together and never blocks. Each one's sink gets exactly one
+// reply: before Send returns if the master is failing, and otherwise within
+// about two timeouts.
+func (m *Master) Send(ops ...*Op) {
+	var refused []answer
 	m.mu.Lock()
-	var reply Reply
-	switch {
-	case m.ctx.Err() != nil:
-		reply = failure(errClosed)
-	case m.health.err != nil:
-		reply = m.turnAway(op, m.health.err)
-	case len(m.queue) >= maxQueue:
-		reply = m.turnAway(op, errBacklog)
-	default:
-		m.queue = append(m.queue, op)
-		m.schedule()
+	for _, op := range ops {
+		switch {
+		case m.ctx.Err() != nil:
+			refused = append(refused, answer{op, failure(errClosed)})
+		case m.health.err != nil:
+			refused = append(refused, answer{op, m.turnAway(op, m.health.err)})
+		case len(m.queue) >= maxQueue:
+			refused = append(refused, answer{op, m.turnAway(op, errBacklog)})
+		default:
+			m.queue = append(m.queue, op)
+		}
 	}
+	m.schedule()
 	m.mu.Unlock()
-	if reply.Status != Pending {
-		op.answer(m.config.Index, reply)
-	}
+	m.deliver(refused)
 }
 
 // Drain waits until every operation has been answered and no release is left

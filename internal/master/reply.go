@@ -3,6 +3,8 @@ package master
 import (
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -89,13 +91,29 @@ func refusal(format, size int64) error {
 	}
 }
 
+// decodeAlone reads the reply of lua/alone.lua.
+func decodeAlone(text string) Reply {
+	id, text, _ := strings.Cut(text, " ")
+	longestText, answerText, _ := strings.Cut(text, " ")
+	longest, err := strconv.ParseInt(longestText, 10, 64)
+	answer, answerErr := strconv.ParseInt(answerText, 10, 64)
+	if err != nil || answerErr != nil {
+		return failure(errMalformed)
+	}
+	return decodeNumber(answer, &State{ID: id, Longest: time.Duration(longest) * time.Millisecond})
+}
+
+func decodeNumber(n int64, state *State) Reply {
+	if n > 0 {
+		return Reply{Status: Voted, Vote: n, State: state}
+	}
+	return Reply{Status: Status(n), State: state}
+}
+
 func decodeReply(raw any, state *State) Reply {
 	switch raw := raw.(type) {
 	case int64:
-		if raw > 0 {
-			return Reply{Status: Voted, Vote: raw, State: state}
-		}
-		return Reply{Status: Status(raw), State: state}
+		return decodeNumber(raw, state)
 	case string:
 		return Reply{Status: Failed, Err: serverError(raw), State: state}
 	case []any:

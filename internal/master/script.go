@@ -13,7 +13,7 @@ var luaFiles embed.FS
 // The files make one script, so that a batch can mix all operations. Lua builds
 // every function anew on each call, so the rarer ones wait inside rest.
 var (
-	scriptSource = lua("state") + lua("lock") + `
+	scriptSource = lua("state") + lua("alone") + lua("lock") + `
 function rest()
 ` + lua("queue") + lua("held") + lua("rejoin") + `
   local defined = {refusal = refusal, leave = leave, wake = wake}
@@ -50,18 +50,14 @@ func (m *Master) runScript(ctx context.Context, b *batch) (*State, []answer, err
 	if err != nil {
 		return nil, nil, Explain(err, m.config.Timeout)
 	}
-	state, err := decodeState(raw)
-	if err != nil {
-		return nil, nil, err
-	}
-	answers, err := b.decode(raw[headerLen:], state)
-	return state, answers, err
+	return b.decode(raw)
 }
 
-func (m *Master) process(ctx context.Context, args []any) ([]any, error) {
+func (m *Master) process(ctx context.Context, args []any) (any, error) {
 	cmd := redis.NewCmd(ctx, args...)
-	if err := m.client.Process(ctx, once{cmd}); err != nil {
-		return nil, err
+	err := m.client.Process(ctx, once{cmd})
+	if cluster, ok := m.client.(*redis.ClusterClient); ok && err != nil && !Is[redis.Error](err) {
+		cluster.ReloadState(m.ctx) // or a failover would go unnoticed for a minute
 	}
-	return cmd.Slice()
+	return cmd.Val(), err
 }

@@ -4,6 +4,7 @@ const (
 	lock = "./redlock"
 
 	lockLua   = "internal/master/lua/lock.lua"
+	aloneLua  = "internal/master/lua/alone.lua"
 	heldLua   = "internal/master/lua/held.lua"
 	stateLua  = "internal/master/lua/state.lua"
 	rejoinLua = "internal/master/lua/rejoin.lua"
@@ -67,6 +68,15 @@ var mutants = []mutant{
 	}},
 	{"the key check in Release", lock, "TestRuleReleaseChecksTheKey", []edit{
 		{lockLua, "if values[n] and string.find", "if true or string.find"},
+	}},
+	{"the key check in a lone Release", lock, "TestRuleReleaseChecksTheKey", []edit{
+		{aloneLua, "string.find(value, attempt, 1, true) == 1", "true"},
+	}},
+	{"sitting out in a lone Acquire", lock, "TestLostStateNeverGivesTwoHolders", []edit{
+		{aloneLua, "if not since and ARGV[4] == 'acquire_each'", "if ARGV[4] == 'acquire_each'"},
+	}},
+	{"the floor in a lone Acquire", lock, "TestRuleFewVotersNeedTheClock", []edit{
+		{aloneLua, "vote <= floor", "false"},
 	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
 		{"redlock/round.go", "other.ID == r.State.ID", "false"},

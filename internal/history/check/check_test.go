@@ -17,7 +17,6 @@ const ms = time.Millisecond
 
 type (
 	acquires = []history.Acquire
-	accesses = []history.Access
 	faults   = []history.Fault
 )
 

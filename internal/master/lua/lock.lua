@@ -1,11 +1,17 @@
 -- Acquire and Release. A lock is a string with a TTL: <attempt>:<vote>:<owner>.
 -- Names are ARGV[first..last]. The counter of ARGV[i] is ARGV[i + shift].
 
-local queue_prefix = prefix .. 'redfence:queue:'
+-- An operation gets the positions of its first and last argument in ARGV.
+local ops = {}
 
-local function queue_of(name)
-  return queue_prefix .. (prefix == '' and name or string.sub(name, #prefix + 1))
+-- outcome turns an error into its text, so that one operation fails alone.
+local function outcome(ok, result)
+  return ok and result or type(result) == 'table' and result.err or tostring(result)
 end
+
+-- rest() defines, and returns, what the files after lock.lua hold. A batch of
+-- free names needs none of it, and defining it would add a third to the call's fixed cost.
+local rest
 
 -- unwanted reports in one call that nobody waits for the names and, if `free`
 -- is asked for, that nobody holds them.

@@ -52,14 +52,7 @@ if not forgot and not stored_id then
   call('HSET', state, id_field, id)
 end
 
--- An operation gets the positions of its first and last argument in ARGV.
-local ops = {}
-
--- outcome turns an error into its text, so that one operation fails alone.
-local function outcome(ok, result)
-  return ok and result or type(result) == 'table' and result.err or tostring(result)
+local function queue_of(name)
+  return prefix .. 'redfence:queue:' .. (prefix == '' and name or string.sub(name, #prefix + 1))
 end
 
--- rest() defines, and returns, what the files after lock.lua hold. A batch of
--- free names needs none of it, and defining it would add a third to the call's fixed cost.
-local rest
