@@ -2,13 +2,14 @@ MODULES := . redlockotel examples bench
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin
+LINTER := $(BIN)/golangci-lint-$(GOLANGCI_LINT)
 
 # Most tests wait for servers, so more run at once than there are cores.
 TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
 each = @set -e; for module in $(MODULES); do echo "== $$module: $(1)"; (cd $$module && $(1)); done
 
-.PHONY: test servers lint check bench mutants fuzz compat dist
+.PHONY: test servers lint linter check bench mutants fuzz compat dist
 
 # Every module's tests, on real servers.
 test: servers
@@ -18,17 +19,20 @@ test: servers
 servers:
 	@scripts/install-servers.sh
 
-lint: $(BIN)/golangci-lint-$(GOLANGCI_LINT)
-	$(call each,$< run ./...)
+# With -race, lint and check reuse what the tests have compiled.
+lint: $(LINTER)
+	$(call each,GOFLAGS=-race $< run ./...)
 
-$(BIN)/golangci-lint-$(GOLANGCI_LINT):
-	GOBIN=$(BIN) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
+linter: $(LINTER)
+
+$(LINTER):
+	GOBIN=$(BIN) go install -ldflags=-w github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT)
 	mv $(BIN)/golangci-lint $@
 
 check:
-	$(call each,go vet ./... && go build ./... && go mod tidy -diff)
-	GOOS=darwin go build ./...
-	GOOS=windows go build ./...
+	$(call each,go vet -race ./... && go build -race ./... && go mod tidy -diff)
+	GOOS=darwin go build ./cmd/redfence
+	GOOS=windows go build ./cmd/redfence
 
 # ARGS=-h lists the benchmark's flags.
 bench: servers

@@ -250,3 +250,25 @@ func TestRuleReleaseChecksTheKey(t *testing.T) {
 		t.Fatalf("B's key is left on %d masters", n)
 	}
 }
+
+// The script has one path for a lone name on a master that has granted before,
+// and another for the rest.
+func TestRuleEveryPathKeepsToTheFloorAndSitsOut(t *testing.T) {
+	t.Parallel()
+	for _, names := range [][]string{{name}, {name, "other"}} {
+		bed := locktest.WarmBed(t, 1)
+		c := bed.Open()
+		floor := comeAndGo(t, c).Token() + 100
+		bed.Do(nil, "hset", "redfence:state", "floor", int64(floor))
+		lease, err := c.TryAcquireAll(t.Context(), names)
+		must(t, err)
+		if lease.Token() <= floor {
+			t.Fatalf("%v: token %d is not above the floor %d", names, lease.Token(), floor)
+		}
+		must(t, lease.Release(t.Context()))
+
+		bed.Do(nil, "hset", "redfence:state", "run_id", "of the process before")
+		_, err = c.TryAcquireAll(t.Context(), names)
+		wantErr(t, err, redlock.ErrNoQuorum, "sits out")
+	}
+}

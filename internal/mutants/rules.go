@@ -72,11 +72,14 @@ var mutants = []mutant{
 	{"the key check in a lone Release", lock, "TestRuleReleaseChecksTheKey", []edit{
 		{aloneLua, "string.find(value, attempt, 1, true) == 1", "true"},
 	}},
-	{"sitting out in a lone Acquire", lock, "TestLostStateNeverGivesTwoHolders", []edit{
+	{"sitting out in a lone Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
 		{aloneLua, "if not since and ARGV[4] == 'acquire_each'", "if ARGV[4] == 'acquire_each'"},
 	}},
-	{"the floor in a lone Acquire", lock, "TestRuleFewVotersNeedTheClock", []edit{
-		{aloneLua, "vote <= floor", "false"},
+	{"the floor in a lone Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
+		{aloneLua, "vote <= tonumber(floor)", "false"},
+	}},
+	{"the floor in a set's Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
+		{lockLua, "counted = floor + 1, 0", "counted = 1, 0"},
 	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
 		{"redlock/round.go", "other.ID == r.State.ID", "false"},

@@ -5,25 +5,25 @@
 
 if not since and ARGV[4] == 'acquire_each' and not ARGV[12] then
   local ttl, owner, name, counter, attempt = ARGV[6], ARGV[7], ARGV[8], ARGV[9], ARGV[10]
-  if tonumber(ttl) <= longest and redis.pcall('EXISTS', name, queue_of(name)) == 0 then
+  if (ttl == longest or tonumber(ttl) < tonumber(longest)) and redis.pcall('EXISTS', name, queue_of(name)) == 0 then
     local vote = redis.pcall('HINCRBY', state, counter, '1')
     if type(vote) == 'number' then
-      if vote <= floor then
-        vote = floor + 1
+      if vote <= tonumber(floor) then
+        vote = tonumber(floor) + 1
         call('HSET', state, counter, vote)
       end
       vote = string.format('%d', vote)
       if redis.pcall('SET', name, attempt .. ':' .. vote .. ':' .. owner, 'PX', ttl).ok then
-        return id .. ' ' .. stored[4] .. ' ' .. vote
+        return id .. ' ' .. longest .. ' ' .. vote
       end
     end
   end
-elseif not since and ARGV[4] == 'release_each' and not ARGV[8] and stored[4] then
+elseif not since and ARGV[4] == 'release_each' and not ARGV[8] then
   local name, attempt = ARGV[6], ARGV[7]
   local value = redis.pcall('GET', name)
   if type(value) == 'string' and string.find(value, attempt, 1, true) == 1
     and redis.pcall('EXISTS', queue_of(name)) == 0 and redis.pcall('DEL', name) == 1 then
-    return id .. ' ' .. stored[4] .. ' -1' -- OK
+    return id .. ' ' .. longest .. ' -1' -- OK
   end
 end
 

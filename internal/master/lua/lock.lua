@@ -1,6 +1,8 @@
 -- Acquire and Release. A lock is a string with a TTL: <attempt>:<vote>:<owner>.
 -- Names are ARGV[first..last]. The counter of ARGV[i] is ARGV[i + shift].
 
+longest, floor = tonumber(longest), tonumber(floor)
+
 -- An operation gets the positions of its first and last argument in ARGV.
 local ops = {}
 

@@ -3,7 +3,7 @@
 -- Tokens are near 1.8e15, and Lua rounds such numbers in `..` and tostring.
 -- Only string.format, command arguments and return values are exact.
 
-local FORMAT = 1
+local FORMAT = '1'
 local OK, REFILLED, REFUSED, SITS_OUT, HELD, QUEUED, NUMBERS = -1, -2, -3, -4, -5, -6, -7
 
 local ARGV, call, tonumber = ARGV, redis.call, tonumber
@@ -16,11 +16,12 @@ local function microseconds()
 end
 
 local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', id_field)
-local stored_format, size, stored_id = tonumber(stored[1] or 0), stored[2], stored[6]
-if stored_format > FORMAT or (size and size ~= group_size) then
-  return {stored_format, tonumber(size or 0)} -- in place of an id and answers
+local format, size, stored_id = stored[1], stored[2], stored[6]
+if (format and format ~= FORMAT) or (size and size ~= group_size) then
+  return {tonumber(format or 0), tonumber(size or 0)} -- in place of an id and answers
 end
-local since, longest, floor = stored[3] and tonumber(stored[3]), tonumber(stored[4] or 0), tonumber(stored[5] or 0)
+-- longest and floor stay text until lock.lua, since alone.lua seldom needs numbers.
+local since, longest, floor = stored[3] and tonumber(stored[3]), stored[4] or '0', stored[5] or '0'
 
 -- A client that trusts persistence offers an id, and so needs no INFO.
 local id, forgot
@@ -29,13 +30,14 @@ if offered_id == '' then
   if type(info) ~= 'string' then
     return redis.error_reply('NOINFO')
   end
-  id = string.match(info, '%w+', string.find(info, 'run_id:', 1, true) + 7)
+  local at = string.find(info, 'run_id:', 1, true) + 7
+  id = string.sub(info, at, at + 39)
   forgot = id ~= stored_id
   if forgot and string.find(info, '_mode:cluster', 1, true) and not string.find(prefix, '{.+}') then
     return redis.error_reply('CROSSSLOT')
   end
 else
-  id, forgot = stored_id or offered_id, stored_format == 0
+  id, forgot = stored_id or offered_id, not format
 end
 
 -- A master that may have forgotten its votes sits out.
