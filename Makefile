@@ -7,7 +7,7 @@ LINTER := $(BIN)/golangci-lint-$(GOLANGCI_LINT)
 # Most tests wait for servers, so more run at once than there are cores.
 TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
-each = @set -e; for module in $(MODULES); do echo "== $$module: $(1)"; (cd $$module && $(1)); done
+each = @set -e; for module in $(MODULES); do echo "== $$module: $@"; (cd $$module && $(1)); done
 
 .PHONY: test servers lint linter check bench mutants fuzz compat dist
 
@@ -21,7 +21,7 @@ servers:
 
 # With -race, lint and check reuse what the tests have compiled.
 lint: $(LINTER)
-	$(call each,GOFLAGS=-race $< run ./...)
+	$(call each,GOFLAGS="-race $$(go env GOFLAGS)" $< run ./...)
 
 linter: $(LINTER)
 
