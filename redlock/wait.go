@@ -41,20 +41,17 @@ func (c *Client) wait(ctx context.Context, r *request) (lease *Lease, err error)
 	if err := c.waiters.awaitTurn(ctx, w); err != nil {
 		return nil, err
 	}
-	if w.behind {
+	if w.after != nil {
 		c.waiters.listen()
-		if err := q.sleep(ctx, min(q.poll(), r.ttl)); err != nil {
+		if err := q.sleep(ctx, q.poll()); err != nil {
 			return nil, err
 		}
+		w.after = nil
 	}
 
 	for tried = true; ; {
-		// A set or a semaphore would keep names from others that it may never take.
-		if r.nextTicket = ""; q.ticket != "" && len(r.names) == 1 && !r.semaphore {
-			r.nextTicket = c.waiters.listNext(w)
-		}
 		start := time.Now()
-		lease, err = c.attemptAny(ctx, r, q.ticket, c.waiters.rearm(w))
+		lease, err = q.attempt(ctx)
 		switch {
 		case err == nil:
 			return lease, nil
@@ -84,6 +81,21 @@ type queuing struct {
 	blocker      blocker
 	blockedSince time.Time
 	patience     time.Duration
+}
+
+// attempt tries once, and puts the client's next waiter in the queue with the same call.
+func (q *queuing) attempt(ctx context.Context) (*Lease, error) {
+	c, r := q.client, q.request
+	// A set or a semaphore would keep names from others that it may never take.
+	if r.nextTicket = ""; q.ticket != "" && len(r.names) == 1 && !r.semaphore {
+		r.nextTicket = c.waiters.listNext(q.waiter)
+	}
+	lease, err := c.attemptAny(ctx, r, q.ticket, c.waiters.rearm(q.waiter))
+	// That waiter may have given up before the call left, or have no quorum either.
+	if r.nextTicket != "" && (errors.Is(err, ErrNoQuorum) || !c.waiters.isNext(q.waiter, r.nextTicket)) {
+		c.group.send(master.NewKeys(c.config.prefix, r.names).Leave(r.nextTicket))
+	}
+	return lease, err
 }
 
 // pause waits until the attempt after one that failed with reason.
@@ -179,6 +191,9 @@ func (q *queuing) sleep(ctx context.Context, d time.Duration) error {
 			if q.client.waiters.wokenByMajority(q.waiter) {
 				return nil
 			}
+			timer.Reset(wakeGrace)
+		case <-q.waiter.after: // no wake-up comes after an expiry, or on a denied channel
+			q.waiter.after = nil
 			timer.Reset(wakeGrace)
 		case <-ctx.Done():
 			return gaveUp(ctx, q.client.waiters.reason(q.waiter))

@@ -332,3 +332,22 @@ func TestNextLocalWaiterThatGivesUpLeavesTheQueue(t *testing.T) {
 	must(t, holder.Release(t.Context()))
 	first()
 }
+
+func TestLocalLineNeedsNoWakeUps(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 1)
+	bed.Do(nil, "acl", "setuser", "default", "resetchannels")
+	c, ctx := bed.Open(), locktest.Context(t)
+	var wg sync.WaitGroup
+	for range 8 { // one poll for each grant would outlast the context
+		wg.Go(func() {
+			for range 30 {
+				if err := c.Do(ctx, name, func(context.Context, *redlock.Lease) error { return nil }); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+}

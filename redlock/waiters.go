@@ -44,8 +44,8 @@ type waiter struct {
 	place  *list.Element // nil once it is the first
 	turn   chan struct{} // closed when it becomes the first; nil if it began there
 
-	listed bool // the waiter before it has put its ticket in the masters' queue
-	behind bool // and has then got the lock
+	listed bool            // the waiter before it has put its ticket in the masters' queue
+	after  <-chan struct{} // ends with the lease that the same call won, if any
 
 	woken   chan struct{}
 	wokenBy uint16 // masters, by index
@@ -117,6 +117,14 @@ func (ws *waiters) listNext(w *waiter) string {
 	return next.ticket
 }
 
+// isNext reports whether the waiter after w still is the one with this ticket.
+func (ws *waiters) isNext(w *waiter, ticket string) bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	front := w.line.behind.Front()
+	return front != nil && front.Value.(*waiter).ticket == ticket
+}
+
 // remove takes w from its line, and gives the next waiter its turn. It reports
 // whether another waiter had put w in the masters' queue.
 func (ws *waiters) remove(w *waiter, lease *Lease) (listed bool) {
@@ -137,7 +145,9 @@ func (ws *waiters) remove(w *waiter, lease *Lease) (listed bool) {
 	}
 	next := l.behind.Remove(l.behind.Front()).(*waiter)
 	next.place, ws.heads[next.ticket] = nil, next
-	next.behind = next.listed && lease != nil
+	if lease != nil && lease.request.nextTicket == next.ticket {
+		next.after = lease.ctx.Context.Done()
+	}
 	close(next.turn)
 	return w.listed
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -53,6 +54,9 @@ func (m *mastersFlags) checkNames(names []string) error {
 	host, port, _ := net.SplitHostPort(last)
 	for _, name := range names {
 		otherHost, otherPort, err := net.SplitHostPort(strings.TrimRight(name, ",;"))
+		if err == nil {
+			_, err = strconv.ParseUint(otherPort, 10, 16)
+		}
 		continues := strings.TrimRight(last, ",;") != last || len(names) > 1 && port != "" && (otherHost == host || otherPort == port)
 		if at := masterURL.FindStringIndex(name); at != nil && at[0] == 0 || err == nil && continues {
 			return usage("a lock name looks like a master: put quotes around a --masters list that has spaces, or use REDFENCE_MASTERS")

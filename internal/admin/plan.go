@@ -37,7 +37,8 @@ func (r Regroup) plan(ctx context.Context) (leaving []*Master, _ error) {
 			return s.size != size && s.size != master.Regrouping && !slices.ContainsFunc(old, s.sameServer)
 		}
 		if i := slices.IndexFunc(old, func(s state) bool { return s.size == size }); i >= 0 && slices.ContainsFunc(next, untouched) {
-			return nil, refuse("%s belongs to a group of %d masters, and the old list has %d: list them all, those that are dead too",
+			return nil, refuse("%s belongs to a group of %d masters, and the old list has %d: list them all, those that are dead too. "+
+				"If an interrupted regroup gave it that size, run again with the new list as --masters too",
 				living[i].Name, size, len(r.Old.Masters))
 		}
 	}

@@ -32,7 +32,7 @@ func startJob(cmd *exec.Cmd, watchdogArgs []string, killAt time.Time) (*job, err
 	if err != nil {
 		return nil, err
 	}
-	j := &job{events: make(chan os.Signal, 64), terminal: openTerminal(), watchdog: dog, strays: strays{spared: children()}}
+	j := &job{events: make(chan os.Signal, 64), terminal: openTerminal(), watchdog: dog, strays: newStrays()}
 	signal.Notify(j.events, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT,
 		syscall.SIGWINCH, syscall.SIGUSR1, syscall.SIGUSR2)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

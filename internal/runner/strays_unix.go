@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"os"
 	"slices"
 	"syscall"
 )
@@ -10,9 +11,18 @@ import (
 // strays are the command's processes that have left its group, as timeout(1)
 // does. They can be found once they are orphans and the runner has adopted them.
 type strays struct {
-	spared []int // our children from before the command
+	spared []int // the groups that we and our children had before the command
 	hunted bool  // after a loss only: a command that ends well may leave a daemon
 	warned []int // have had TERM
+}
+
+func newStrays() strays {
+	var s strays
+	for _, pid := range append(children(), os.Getpid()) {
+		group, _ := syscall.Getpgid(pid)
+		s.spared = append(s.spared, group)
+	}
+	return s
 }
 
 // abandon makes the strays part of the job, since its lock is lost.
@@ -24,7 +34,7 @@ func (j *job) findStrays() []int {
 	}
 	return slices.DeleteFunc(children(), func(pid int) bool {
 		group, _ := syscall.Getpgid(pid)
-		return group == j.pid || slices.Contains(j.strays.spared, pid)
+		return group == j.pid || slices.Contains(j.strays.spared, group)
 	})
 }
 
