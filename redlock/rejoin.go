@@ -30,7 +30,12 @@ func (g *group) runRejoins() {
 		g.begun++
 		g.mu.Unlock()
 
+		wasCold := g.mayBeCold()
 		g.rejoin()
+		// If another client's cold start ended meanwhile, those heard sitting out vote by now.
+		if wasCold && !g.mayBeCold() && g.needsThoseWhoSitOut() {
+			g.rejoin()
+		}
 
 		g.mu.Lock()
 		g.finished++
@@ -102,6 +107,12 @@ func (g *group) rejoin() {
 		}
 	}
 	admits.Wait()
+}
+
+func (g *group) needsThoseWhoSitOut() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.hasVoters() && slices.ContainsFunc(g.latest, func(c master.Call) bool { return c.State.SitsOut() })
 }
 
 // mayAdmit reports whether a survey could lead to a master's admission.

@@ -182,3 +182,22 @@ func TestTrustedPersistence(t *testing.T) {
 	locktest.AwaitState(t, c, redlock.SittingOut, z)
 	wantErr(t, refused(t, c, name), redlock.ErrHeld)
 }
+
+func TestClientThatStartsDuringAnothersColdStart(t *testing.T) {
+	t.Parallel()
+	bed := locktest.NewBed(t, 3)
+	c := bed.Client()
+	gates := []*locktest.Gate{c.Links[x].HoldReplies("hello"), c.Links[y].HoldReplies("hello"), c.Links[z].Hold("hello")}
+	result := pending(t, func() (*redlock.Lease, error) { return c.TryAcquire(t.Context(), "other") })
+	for _, gate := range gates {
+		locktest.Await(t, "the first call", gate.Arrived())
+	}
+
+	// X and Y have said that they sit out. Z will say that the group is not new.
+	holdOnAll(t, bed, name)
+	for _, gate := range gates {
+		gate.Open()
+	}
+	_, err := result()
+	must(t, err)
+}
