@@ -55,7 +55,7 @@ func (g *Group) Break(ctx context.Context, client *redlock.Client, name string) 
 	switch broken, held := holding(keys); {
 	case !held:
 		return nil, nil
-	case inspected != nil || broken.Owner != holder.Owner: // it changed hands since Inspect
+	case errors.Is(inspected, redlock.ErrNotHeld) || broken.Owner != holder.Owner: // it changed hands since Inspect
 		return &redlock.Holder{Owner: broken.Owner, Token: fencing.Token(broken.Vote)}, nil
 	}
 	return &holder, nil
