@@ -31,8 +31,7 @@ $(LINTER):
 
 check:
 	$(call each,go vet -race ./... && go build -race ./... && go mod tidy -diff)
-	GOOS=darwin go build ./cmd/redfence
-	GOOS=windows go build ./cmd/redfence
+	for os in darwin windows; do GOOS=$$os go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/redfence || exit; done
 
 # ARGS=-h lists the benchmark's flags.
 bench: servers
