@@ -35,6 +35,7 @@ var exitCodes = map[check.Verdict]int{check.Held: 0, check.Violated: 1, check.In
 // go to stdout, and progress and errors to stderr. It returns the exit code: 0
 // if every check held, 1 for a violation, and 2 if the run was inconclusive or
 // impossible. When ctx ends it cleans up and checks what was recorded so far.
+// End ctx on Ctrl-C, or containers stay behind.
 //
 // The given locks join "redfence" and "plain" as values of --lock, and the
 // first of them is the default.

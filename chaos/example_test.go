@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/redfence/redfence/chaos"
 )
@@ -31,5 +33,8 @@ func ExampleLock() {
 		Name: "mine",
 		Open: func(s chaos.Settings) (chaos.Client, error) { return yesMan{s}, nil },
 	}
-	os.Exit(chaos.Main(context.Background(), os.Args[1:], os.Stdout, os.Stderr, mine))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := chaos.Main(ctx, os.Args[1:], os.Stdout, os.Stderr, mine)
+	stop()
+	os.Exit(code)
 }

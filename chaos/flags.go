@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -42,7 +44,7 @@ func (f *runFlags) declare(cmd *cobra.Command, defaultLock string) {
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.Uint64Var(&f.seed, "seed", 0, "draws the fault schedule (default: a random one)")
-	set.DurationVar(&f.duration, "duration", 15*time.Second, "how long faults go on")
+	set.DurationVar(&f.duration, "duration", 15*time.Second, "how long faults go on; longer if some kind has not come up yet")
 	set.StringVar(&f.backend, "backend", cluster.Process, "where masters run: process or docker")
 	set.StringVar(&f.lock, "lock", defaultLock, "the lock to test; plain is textbook Redlock")
 	set.IntVar(&f.masters, "masters", 5, "number of masters")
@@ -127,8 +129,8 @@ func (f *runFlags) faultKinds(backend string, notes io.Writer) ([]history.FaultK
 // command spells out all that the schedule depends on, so that it is the same
 // on a machine that could inject more.
 func (f *runFlags) command(c runner.Config) string {
-	command := fmt.Sprintf("redfence-chaos --seed %d --duration %v --backend %s --lock %s --masters %d --clients %d --max-ttl %v --workload %s --faults %s",
-		c.Seed, c.Duration, c.Backend, c.Lock, c.Masters, c.Clients, c.MaxTTL, join(c.Workloads, ","), cmp.Or(join(c.Faults, ","), "none"))
+	command := fmt.Sprintf("%s --seed %d --duration %v --backend %s --lock %s --masters %d --clients %d --max-ttl %v --workload %s --faults %s",
+		filepath.Base(os.Args[0]), c.Seed, c.Duration, c.Backend, c.Lock, c.Masters, c.Clients, c.MaxTTL, join(c.Workloads, ","), cmp.Or(join(c.Faults, ","), "none"))
 	if !c.Guard {
 		command += " --guard=false"
 	}

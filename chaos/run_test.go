@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -27,6 +28,9 @@ func TestRedfenceHoldsWhileMastersLoseState(t *testing.T) {
 	r.expect(t, 0, "held token order", "held one holder", "held semaphore", "held fenced register", "held no lost update", "held progress")
 	r.expectFaults(t, history.RestartEmpty, history.RestartOld, history.Flush, history.MajorityDown,
 		history.Partition, history.Latency, history.LostReplies, history.PauseClient, history.KillClient, history.Drift)
+	if !slices.ContainsFunc(r.history(t).Faults, func(f history.Fault) bool { return len(f.Remember) > 0 }) {
+		t.Error("no loss of state says which masters still knew of a grant")
+	}
 
 	again := command(t.Context(), nil, "check", filepath.Join(r.out, "history.json"))
 	if again.code != 0 || !strings.HasPrefix(r.stdout, again.stdout) {
@@ -54,7 +58,7 @@ func TestRedfenceHoldsInContainers(t *testing.T) {
 
 func TestPlainRedlockIsCaught(t *testing.T) {
 	r := run(t, 7, "--seed 1 --clients 3 --lock plain")
-	r.expect(t, 1, "violated token order", "valid until", "repeat: redfence-chaos --seed 1")
+	r.expect(t, 1, "violated token order", "valid until", "repeat: "+filepath.Base(os.Args[0])+" --seed 1")
 }
 
 const pausedCounter = "--seed 1 --masters 3 --clients 3 --workload counter --faults pause-client"
@@ -83,4 +87,5 @@ func TestAClientThatCrashesIsNoPass(t *testing.T) {
 	if !strings.Contains(r.file("clients.log"), "the lock has a bug") {
 		t.Error("the panic is not in the log")
 	}
+	command(t.Context(), nil, "check", filepath.Join(r.out, "history.json")).expect(t, 2, "the run broke off")
 }

@@ -20,6 +20,9 @@ func main() {
 	// A closed pipe, as after "| head", must not end the run before it cleans up.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	if len(os.Args) > 1 && os.Args[1] == "check" {
+		stop() // it has nothing to clean up, so a signal may end it at once
+	}
 	code := chaos.Main(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)

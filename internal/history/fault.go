@@ -55,8 +55,14 @@ type Fault struct {
 	Step    time.Duration `json:"step,omitempty"`
 	Rate    float64       `json:"rate,omitempty"`
 	Detail  string        `json:"detail,omitempty"`
-	Error   string        `json:"error,omitempty"` // why it did not fire, or was not undone
+	Error   string        `json:"error,omitempty"` // why it did not fire, was not undone, or was not planned
+	// Remember lists, where state is lost, the masters that surely still know of
+	// a grant. No cold start can be taken on them.
+	Remember []int `json:"remember,omitempty"`
 }
+
+// Fired reports whether the fault may have done any harm.
+func (f Fault) Fired() bool { return len(f.Masters)+len(f.Clients) > 0 }
 
 // What describes the fault without its times.
 func (f Fault) What() string {

@@ -40,6 +40,7 @@ type Run struct {
 	DriftFactor float64       `json:"drift_factor"`
 	Healed      time.Duration `json:"healed"` // when the last fault had ended
 	End         time.Duration `json:"end"`
+	Error       string        `json:"error,omitempty"` // why the run broke off
 }
 
 // A Start is the moment before a client began a life with no memory.

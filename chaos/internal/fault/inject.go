@@ -8,6 +8,7 @@ import (
 
 	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/internal/testbed/network"
 )
 
@@ -31,7 +32,8 @@ type Injector struct {
 	// Began and Ended hear of each fault, from several goroutines.
 	Began, Ended func(history.Fault)
 
-	restores []func() error
+	restores   []func() error
+	inSnapshot []bool // whether each snapshot knows of a grant
 }
 
 // Run injects the plan's tracks, and returns when every fault has been undone.
@@ -40,6 +42,7 @@ type Injector struct {
 func (in *Injector) Run(ctx context.Context, plan Plan) error {
 	if slices.ContainsFunc(slices.Concat(plan.Tracks...), func(s Step) bool { return s.Kind == history.RestartOld }) {
 		for _, m := range in.Masters {
+			in.inSnapshot = append(in.inSnapshot, knowsOfGrant(ctx, m))
 			restore, err := m.Snapshot()
 			if err != nil {
 				return err
@@ -68,6 +71,9 @@ func (in *Injector) inject(ctx context.Context, step Step) history.Fault {
 		if f.Kind == history.PauseClient {
 			length = ttl + length/2
 		}
+	}
+	if f.Kind.LosesState() {
+		f.Remember = in.remembering(ctx, f)
 	}
 	f.Start = in.Clock.Now()
 	if err != nil {
@@ -129,6 +135,25 @@ func (in *Injector) actions(ctx context.Context, step Step, clients []int) (do, 
 	default:
 		return links(step.Condition), links(network.Condition{})
 	}
+}
+
+// remembering returns the masters that will still know of a grant after the
+// loss. It looks beforehand: afterwards a cold start may have given them one.
+func (in *Injector) remembering(ctx context.Context, loss history.Fault) (masters []int) {
+	for i, m := range in.Masters {
+		hit := slices.Contains(loss.Masters, i)
+		if hit && loss.Kind == history.RestartOld && in.inSnapshot[i] || !hit && knowsOfGrant(ctx, m) {
+			masters = append(masters, i)
+		}
+	}
+	return masters
+}
+
+// knowsOfGrant is false in doubt, and for any lock but Redfence.
+func knowsOfGrant(ctx context.Context, m cluster.Master) bool {
+	client := cluster.Dial(m.Addr())
+	defer func() { _ = client.Close() }()
+	return client.HExists(ctx, master.StateKey(""), "longest").Val()
 }
 
 func flush(ctx context.Context, m cluster.Master) error {

@@ -92,7 +92,8 @@ func (d dice) some(n, least, most int) []int {
 	return slices.Sorted(slices.Values(d.Perm(n)[:least+d.IntN(most-least+1)]))
 }
 
-// track deals from a shuffled deck, so that every kind comes up before any repeats.
+// track deals from a shuffled deck, so that every kind comes up before any
+// repeats. It deals the first deck whole, even past the duration.
 func (d dice) track(kinds []history.FaultKind, slow bool) []Step {
 	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k history.FaultKind) bool { return !slices.Contains(d.Kinds, k) })
 	var steps []Step
@@ -103,7 +104,7 @@ func (d dice) track(kinds []history.FaultKind, slow bool) []Step {
 		}
 		step, length := d.step(kinds[turn])
 		step.Span = history.Span{Start: at, End: at + length}
-		if at = step.End; at > d.Duration && len(steps) > 0 {
+		if at = step.End; at > d.Duration && len(steps) >= len(kinds) {
 			break
 		}
 		steps = append(steps, step)

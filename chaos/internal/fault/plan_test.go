@@ -28,6 +28,18 @@ func TestSeedDecidesThePlan(t *testing.T) {
 	}
 }
 
+func TestAShortRunLeavesNoKindOut(t *testing.T) {
+	c := config(4, []history.FaultKind{history.Kill, history.PauseMaster, history.MajorityDown})
+	c.Duration = time.Second
+	var drawn []history.FaultKind
+	for _, step := range slices.Concat(fault.Draw(c).Tracks...) {
+		drawn = append(drawn, step.Kind)
+	}
+	if slices.Sort(drawn); !slices.Equal(drawn, slices.Sorted(slices.Values(c.Kinds))) {
+		t.Errorf("drew %v from %v", drawn, c.Kinds)
+	}
+}
+
 func TestPlanHasEveryChosenKindInTimeAndNoOther(t *testing.T) {
 	for seed := range uint64(300) {
 		c := config(seed, fault.Family(seed))

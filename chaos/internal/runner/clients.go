@@ -36,6 +36,7 @@ type clients struct {
 
 	running []*process
 	traps   int
+	missed  error // of a Catch; on a lock that is stuck, every later one would wait as long
 	caught  chan catch
 	readers sync.WaitGroup
 }
@@ -111,6 +112,9 @@ func (c *clients) follow(client int, p *process, events *os.File) {
 
 // Catch implements [fault.Clients].
 func (c *clients) Catch(ctx context.Context, name string) (client int, ttl time.Duration, err error) {
+	if c.missed != nil {
+		return 0, 0, c.missed
+	}
 	for len(c.caught) > 0 {
 		<-c.caught
 	}
@@ -124,6 +128,7 @@ func (c *clients) Catch(ctx context.Context, name string) (client int, ttl time.
 			p.order(workload.Order{})
 		}
 	}
+	c.missed = err
 	return first.client, first.TTL, err
 }
 

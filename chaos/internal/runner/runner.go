@@ -76,7 +76,11 @@ func Run(ctx context.Context, config Config) (_ *history.History, err error) {
 	began := steadyNow()
 	err = r.work(ctx)
 	r.readBack()
-	return r.finish(began), err
+	h := r.finish(began)
+	if err != nil {
+		h.Run.Error = err.Error()
+	}
+	return h, err
 }
 
 // work runs the clients through faults and healing.
@@ -157,7 +161,7 @@ func everyClientGranted(h *history.History) bool {
 }
 
 // await polls until done, at a time when no fault is active. Meanwhile it
-// records when this machine, or a master on it, is too slow to be a fair test.
+// records when the test is not fair: this machine is slow, or a master is slow or dead.
 func (r *run) await(ctx context.Context, timeout time.Duration, done func(*history.History) bool) bool {
 	for deadline := r.clock.Now() + timeout; ctx.Err() == nil; {
 		now := r.clock.Now()
@@ -167,12 +171,14 @@ func (r *run) await(ctx context.Context, timeout time.Duration, done func(*histo
 		if now > deadline {
 			break
 		}
-		due := r.clock.Now() + pollInterval
+		slept := r.clock.Now()
 		time.Sleep(pollInterval)
-		for _, addr := range r.cluster.Addrs() {
-			testbed.Answers(addr)
+		down := slices.ContainsFunc(r.cluster.Addrs(), func(addr string) bool { return !testbed.Answers(addr) })
+		stall := history.Span{Start: slept + pollInterval, End: r.clock.Now()}
+		if down {
+			stall.Start = slept
 		}
-		if stall := (history.Span{Start: due, End: r.clock.Now()}); stall.End-stall.Start > stallAfter {
+		if down || stall.End-stall.Start > stallAfter {
 			r.recorder.edit(func(h *history.History) { h.Stalls = append(h.Stalls, stall) })
 		}
 	}
@@ -205,7 +211,8 @@ func (r *run) finish(began time.Time) *history.History {
 	}
 	if step := wallStep(began); step.Abs() > hostStep {
 		// Somebody set the clock that every master reads, or the machine slept.
-		f := history.Fault{Kind: history.ClockStep, Span: whole, Step: step, Detail: "unplanned: this machine's own clock"}
+		// Nobody knows when, so it excuses the whole run, which is then no pass.
+		f := history.Fault{Kind: history.ClockStep, Span: whole, Step: step, Error: "unplanned: this machine's own clock was set"}
 		for i := range r.Masters {
 			f.Masters = append(f.Masters, i)
 		}

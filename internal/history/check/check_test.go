@@ -136,6 +136,11 @@ func TestOneHolder(t *testing.T) {
 		return h
 	}
 	majorityWiped := fault(history.RestartEmpty, 4100, 4200, 0, 1, 2)
+	early, late := fault(history.Flush, 100, 101, 0, 1, 2), fault(history.RestartEmpty, 4100, 4200, 0)
+	remember := func(f history.Fault, masters ...int) history.Fault {
+		f.Remember = masters
+		return f
+	}
 	expect(t, check.OneHolder, map[string]example{
 		"one after the other":       {held, history.History{Acquires: acquires{lease(0, 0, 1, 5, 1), lease(1, 0, 5, 9, 2)}}},
 		"overlap":                   {violated, with()},
@@ -150,7 +155,11 @@ func TestOneHolder(t *testing.T) {
 		"outlasts what a step does": {violated, with(fault(history.ClockStep, 3000, 3550, 0))},
 		"a holder drifts too far":   {excused, with(drift(0, 0.5))},
 		"a holder drifts a little":  {violated, with(drift(0, 0.991))},
-		"a bystander drifts":        {violated, with(drift(2, 0.5))},
+		"the later holder drifts":   {violated, with(drift(1, 0.5))},
+		"the drifter answered late": {excused, history.History{
+			Acquires: acquires{overlap[0], lease(1, 3000, 4501, 4600, 0)}, Faults: faults{drift(1, 0.5)},
+		}},
+		"a bystander drifts": {violated, with(drift(2, 0.5))},
 		"behind an excused overlap": {violated, history.History{
 			Acquires: append(acquires{lease(2, 0, 1, 9000, 1)}, overlap...), Faults: faults{drift(2, 0.5)},
 		}},
@@ -159,6 +168,8 @@ func TestOneHolder(t *testing.T) {
 		"the new client came later":     {violated, newcomer(4700, majorityWiped)},
 		"only a minority was blank":     {violated, newcomer(4300, fault(history.Flush, 4100, 4101, 0, 1))},
 		"the majority kept its data":    {violated, newcomer(4300, fault(history.MajorityDown, 4100, 4200, 0, 1, 2))},
+		"two may still be blank":        {excused, newcomer(4300, early, remember(late, 3, 4))},
+		"those two have rejoined":       {violated, newcomer(4300, early, remember(late, 1, 2, 3, 4))},
 		"the loss was long before":      {violated, newcomer(4300, fault(history.Flush, 100, 101, 0, 1, 2))},
 	})
 }
@@ -230,6 +241,8 @@ func TestUpdates(t *testing.T) {
 		"an unknown write did not":  {held, of(first, ended(history.Unknown, write(2, 2, 2, 2)), read(4, 5, 3, 1))},
 		"never read back":           {doubtful, of(first)},
 		"an unpromised token twice": {excused, unpromised(of(first, write(2, 3, 1, 1), read(4, 5, 3, 1)))},
+		"a short total, one token":  {excused, unpromised(of(ended(history.Unknown, first), write(2, 3, 1, 1), write(4, 5, 1, 2), read(6, 7, 3, 1)))},
+		"a short total, two tokens": {violated, unpromised(of(first, write(2, 3, 2, 2), read(4, 5, 3, 1)))},
 		"distinct tokens":           {violated, unpromised(of(first, write(2, 3, 2, 1), read(4, 5, 3, 1)))},
 	})
 }
@@ -243,17 +256,21 @@ func TestProgress(t *testing.T) {
 	late := append(slices.Clone(stuck), lease(0, 9001, 9002, 9003, 2))
 	step := fault(history.ClockStep, 0, 1, 0)
 	step.Step = -time.Second
+	unhealed, unfired := fault(history.Kill, 0, 1, 0), fault(history.PauseClient, 0, 0)
+	unhealed.Error, unfired.Error = "exited while starting", "nobody held a lock"
 	expect(t, check.Progress, map[string]example{
-		"soon":                   {held, history.History{Run: healed, Acquires: acquires{lease(0, 900, 2500, 2600, 1)}}},
-		"never":                  {violated, history.History{Run: healed, Acquires: stuck}},
-		"late":                   {violated, history.History{Run: healed, Acquires: late}},
-		"late behind a step":     {held, history.History{Run: healed, Acquires: late, Faults: faults{step}}},
-		"only another name":      {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 1500, 1501, 1502, 1, "b")}, stuck...)}},
-		"only a lease long over": {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 0, 1001, 300, 1)}, stuck...)}},
-		"a call hangs":           {violated, history.History{Run: healed, Acquires: acquires{{Names: []string{"a"}, Call: 500 * ms, Return: 500 * ms, Outcome: history.Unknown}}}},
-		"the machine stalled":    {doubtful, history.History{Run: healed, Acquires: stuck, Stalls: []history.Span{span(2000, 4000)}}},
-		"nobody asked":           {doubtful, history.History{Run: healed, Acquires: acquires{refusal(1500, 1600)}}},
-		"the run ended":          {doubtful, history.History{Run: short, Acquires: stuck}},
+		"soon":                    {held, history.History{Run: healed, Acquires: acquires{lease(0, 900, 2500, 2600, 1)}}},
+		"never":                   {violated, history.History{Run: healed, Acquires: stuck}},
+		"late":                    {violated, history.History{Run: healed, Acquires: late}},
+		"late behind a step":      {held, history.History{Run: healed, Acquires: late, Faults: faults{step}}},
+		"only another name":       {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 1500, 1501, 1502, 1, "b")}, stuck...)}},
+		"only a lease long over":  {violated, history.History{Run: healed, Acquires: append(acquires{lease(1, 0, 1001, 300, 1)}, stuck...)}},
+		"a call hangs":            {violated, history.History{Run: healed, Acquires: acquires{{Names: []string{"a"}, Call: 500 * ms, Return: 500 * ms, Outcome: history.Unknown}}}},
+		"the machine stalled":     {doubtful, history.History{Run: healed, Acquires: stuck, Stalls: []history.Span{span(2000, 4000)}}},
+		"a fault was not undone":  {doubtful, history.History{Run: healed, Acquires: stuck, Faults: faults{unhealed}}},
+		"no holder left to pause": {violated, history.History{Run: healed, Acquires: stuck, Faults: faults{unfired}}},
+		"nobody asked":            {doubtful, history.History{Run: healed, Acquires: acquires{refusal(1500, 1600)}}},
+		"the run ended":           {doubtful, history.History{Run: short, Acquires: stuck}},
 	})
 }
 
@@ -271,11 +288,17 @@ func TestCoverage(t *testing.T) {
 	kill := fault(history.Kill, 0, 100, 0)
 	misfire := kill
 	misfire.Error = "no such process"
+	wrote := []history.Access{write(0, 1, 1, 1)}
+	unanswered := []history.Access{read(0, 1, 1, 0), ended(history.Unknown, wrote[0])}
+	broken := counter
+	broken.Error = "interrupted"
 	expect(t, check.Coverage, map[string]example{
-		"enough":               {held, history.History{Run: counter, Acquires: busy, Faults: faults{kill}}},
-		"a fault never fired":  {doubtful, history.History{Run: counter, Acquires: busy, Faults: faults{kill, misfire}}},
-		"a workload starved":   {doubtful, history.History{Run: both, Acquires: busy, Faults: faults{kill}}},
-		"no traffic in faults": {doubtful, history.History{Run: counter, Acquires: busy, Faults: faults{fault(history.Kill, 50, 100, 0)}}},
+		"enough":               {held, history.History{Run: counter, Acquires: busy, Accesses: wrote, Faults: faults{kill}}},
+		"a fault never fired":  {doubtful, history.History{Run: counter, Acquires: busy, Accesses: wrote, Faults: faults{kill, misfire}}},
+		"a workload starved":   {doubtful, history.History{Run: both, Acquires: busy, Accesses: wrote, Faults: faults{kill}}},
+		"no traffic in faults": {doubtful, history.History{Run: counter, Acquires: busy, Accesses: wrote, Faults: faults{fault(history.Kill, 50, 100, 0)}}},
+		"no write succeeded":   {doubtful, history.History{Run: counter, Acquires: busy, Accesses: unanswered}},
+		"the run broke off":    {doubtful, history.History{Run: broken, Acquires: busy, Accesses: wrote}},
 		"an empty history":     {doubtful, history.History{}},
 	})
 }

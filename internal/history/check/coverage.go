@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/redfence/redfence/internal/history"
 )
@@ -12,8 +13,9 @@ const (
 	minGrantsAmidFaults  = 10
 )
 
-// Coverage checks that the run was a test at all: every fault fired, and every
-// workload got grants. It finds no violations, only doubt.
+// Coverage checks that the run was a test at all: it ran to its end, every fault
+// fired, every workload got grants, and data was written. It finds no
+// violations, only doubt.
 func Coverage(h *history.History) Result {
 	failed := failedFaults(h)
 	r := Result{Name: "coverage", Summary: fmt.Sprintf("%d of %d faults fired", len(h.Faults)-failed, len(h.Faults))}
@@ -35,6 +37,12 @@ func Coverage(h *history.History) Result {
 	}
 	if len(granted) == 0 {
 		r.doubt("nothing was granted")
+	}
+	if !slices.ContainsFunc(h.Accesses, func(a history.Access) bool { return a.Write && a.Outcome == history.OK }) {
+		r.doubt("nothing was written")
+	}
+	if h.Run.Error != "" {
+		r.doubt("the run broke off: %q", h.Run.Error)
 	}
 	for _, workload := range starved(h) {
 		r.doubt("too little traffic: %q had fewer than %d grants", workload, minGrantsPerWorkload)

@@ -15,22 +15,22 @@ const never = time.Duration(math.MaxInt64)
 // needs knows when the faults of a history took away what a guarantee needs.
 // Every excuse of every check comes from here.
 type needs struct {
-	run      history.Run
-	steps    []history.Fault
-	drifts   []history.Fault // those beyond the allowance
-	losses   []history.Fault
-	coldFrom time.Duration  // from when a majority of the masters may be blank
-	fresh    []history.Span // while some client had never been granted anything
+	run    history.Run
+	steps  []history.Fault
+	drifts []history.Fault // those beyond the allowance
+	losses []history.Fault
+	blanks []history.Fault // the losses after which a majority may know of no grant
+	fresh  []history.Span  // while some client had never been granted anything
 }
 
 func newNeeds(h *history.History) needs {
-	n := needs{run: h.Run, coldFrom: never, fresh: freshClients(h)}
+	n := needs{run: h.Run, fresh: freshClients(h)}
 	faults := slices.Clone(h.Faults)
 	history.SortBy(faults, func(f history.Fault) time.Duration { return f.Start })
 	blank := make(map[int]bool)
 	for _, f := range faults {
 		switch {
-		case len(f.Masters)+len(f.Clients) == 0: // it never fired
+		case !f.Fired():
 		case f.Kind == history.ClockStep:
 			n.steps = append(n.steps, f)
 		case f.Kind.Lasting() && math.Abs(f.Rate-1) > h.Run.DriftFactor:
@@ -40,8 +40,11 @@ func newNeeds(h *history.History) needs {
 			for _, m := range f.Masters {
 				blank[m] = true
 			}
+			for _, m := range f.Remember {
+				delete(blank, m)
+			}
 			if len(blank) >= quorum.Majority(h.Run.Masters) {
-				n.coldFrom = min(n.coldFrom, f.Start)
+				n.blanks = append(n.blanks, f)
 			}
 		}
 	}
@@ -75,9 +78,12 @@ func firstAfter(grants []history.Acquire, t time.Duration) int {
 // overlap returns why leases may be valid together during span, or "".
 func (n needs) overlap(span history.Span, leases ...history.Acquire) string {
 	for _, f := range n.drifts {
-		for _, lease := range leases {
-			// A client's clock decides only how long its own leases last.
-			if slices.Contains(f.Clients, lease.Client) {
+		for i, lease := range leases {
+			// A client's clock decides only how long its own leases last, so
+			// it explains no lease that was asked for after the others began.
+			mayFollow := func(other history.Acquire) bool { return lease.Call <= other.Return }
+			others := slices.Concat(leases[:i], leases[i+1:])
+			if slices.Contains(f.Clients, lease.Client) && slices.ContainsFunc(others, mayFollow) {
 				return "a holder's clock drifts beyond the allowance"
 			}
 		}
@@ -96,10 +102,7 @@ func (n needs) keysLostEarly(t time.Duration) string {
 	if slices.ContainsFunc(n.steps, recent) {
 		return "a master's clock had just stepped"
 	}
-	if t < n.coldFrom {
-		return ""
-	}
-	for _, loss := range n.losses {
+	for _, loss := range n.blanks {
 		heardNothing := func(client history.Span) bool { return client.Start <= t && loss.Start <= client.End }
 		if recent(loss) && slices.ContainsFunc(n.fresh, heardNothing) {
 			return "cold start: a majority had lost its state, and a new client had seen no grant"

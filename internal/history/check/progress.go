@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/internal/history"
@@ -45,7 +46,7 @@ func Progress(h *history.History) Result {
 	switch {
 	case h.Run.End < window.End:
 		r.doubt("the run ended before that")
-	case failedFaults(h) > 0:
+	case slices.ContainsFunc(h.Faults, func(f history.Fault) bool { return f.Fired() && f.Error != "" }):
 		r.doubt("a fault may not have been healed")
 	case stalled > limit/10:
 		r.doubt("the machine stalled for %v of that time", stalled.Round(time.Millisecond))

@@ -44,12 +44,15 @@ func Updates(h *history.History) Result {
 		case len(r.Violations)+len(r.Excused) > found:
 			// The sum is wrong for a reason that is already shown.
 		case last.Value.Amount < least || last.Value.Amount > most:
-			r.add(Finding{
+			f := Finding{
 				What:    fmt.Sprintf("%q: the writes add up to between %d and %d, but it holds %d", resource, least, most, last.Value.Amount),
 				At:      last.Return,
-				Excuse:  needs.disorder(last.Return),
 				Records: []fmt.Stringer{last},
-			})
+			}
+			if sharesTokenAndVersion(accesses) {
+				f.Excuse = needs.disorder(last.Return)
+			}
+			r.add(f)
 		}
 	}
 	r.Summary = fmt.Sprintf("%d writes, %d lost", writes, len(r.Violations)+len(r.Excused))
@@ -57,6 +60,22 @@ func Updates(h *history.History) Result {
 		r.doubt("%d resources were not read at the end", unread)
 	}
 	return r
+}
+
+// sharesTokenAndVersion reports whether two writes that may have taken effect do.
+func sharesTokenAndVersion(accesses []history.Access) bool {
+	seen := make(map[[2]int64]bool)
+	for _, a := range accesses {
+		if !a.Write || a.Outcome == history.Refused {
+			continue
+		}
+		both := [2]int64{int64(a.Token), a.Value.Version}
+		if seen[both] {
+			return true
+		}
+		seen[both] = true
+	}
+	return false
 }
 
 // bounds returns the range of amounts that read may see. A write with no
