@@ -33,9 +33,9 @@ check:
 	$(call each,go vet -race ./... && go build -race ./... && go mod tidy -diff)
 	for os in darwin windows; do GOOS=$$os go build -gcflags='all=-N -l -dwarf=false' -o /dev/null ./cmd/redfence || exit; done
 
-# ARGS=-h lists the benchmark's flags.
+# ARGS=-h lists the benchmark's flags. They can hold passwords, so make does not echo them.
 bench: servers
-	go -C bench run . $(ARGS)
+	@go -C bench run . $(ARGS)
 
 # Takes each safety rule out in turn, and checks that its test fails.
 mutants: servers

@@ -14,6 +14,7 @@ import (
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/rig"
 	"github.com/redfence/redfence/bench/internal/scenario"
+	"github.com/redfence/redfence/internal/masterlist"
 )
 
 type options struct {
@@ -26,15 +27,16 @@ type options struct {
 
 func parse(args []string, stderr io.Writer) (options, error) {
 	var o options
-	var scenarios, peers, masters string
+	var scenarios, peers, masters, mastersFile string
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.StringVar(&scenarios, "scenarios", "", "a `list` of scenarios; callers stands for every callers-…, and so on (default: all but peers-100k)")
 	flags.StringVar(&peers, "peers", "", "a `list` of peers (default: all)")
-	flags.DurationVar(&o.Duration, "duration", time.Second, "the length of one measurement; some scenarios take up to three")
+	flags.DurationVar(&o.Duration, "duration", time.Second, "the length of one measurement; some scenarios take several")
 	flags.IntVar(&o.Rounds, "rounds", 3, "how often to repeat each measurement")
 	flags.DurationVar(&o.Hold, "hold", 2*time.Minute, "how long to keep the renewing leases")
 	flags.StringVar(&masters, "masters", "", "a `list` of your own masters, for the scenarios without faults")
+	flags.StringVar(&mastersFile, "masters-file", "", "a `file` with that list, which keeps passwords off the command line")
 	flags.StringVar(&o.out, "out", "../out/bench", "the `folder` for results.json, results.md and the charts")
 	flags.StringVar(&o.docs, "docs", "", "also refresh benchmarks.md and images/ in this `folder`")
 	flags.StringVar(&o.from, "from", "", "measure nothing, and report on this results.json `file`")
@@ -47,7 +49,7 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	if err := flags.Parse(args); err != nil {
 		return o, errors.Join(errUsage, err)
 	}
-	o.scenarios, o.peers, o.Masters = split(strings.ToLower(scenarios)), split(strings.ToLower(peers)), split(masters)
+	o.scenarios, o.peers = split(strings.ToLower(scenarios)), split(strings.ToLower(peers))
 	o.command = command(flags)
 	switch {
 	case flags.NArg() > 0:
@@ -57,7 +59,21 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	case o.Rounds > maxRounds:
 		return o, fmt.Errorf("-rounds may be at most %d", maxRounds)
 	}
-	return o, nil
+	var err error
+	o.Masters, err = ownMasters(masters, mastersFile)
+	return o, err
+}
+
+func ownMasters(list, file string) ([]string, error) {
+	switch {
+	case list != "" && file != "":
+		return nil, errors.New("give -masters or -masters-file, not both")
+	case list != "":
+		return masterlist.Parse(list)
+	case file != "":
+		return masterlist.ReadFile(file)
+	}
+	return nil, nil
 }
 
 const maxRounds = 1000
@@ -76,7 +92,7 @@ func command(flags *flag.FlagSet) string {
 	flags.Visit(func(f *flag.Flag) {
 		switch f.Name {
 		case "out", "docs":
-		case "masters", "cpuprofile":
+		case "masters", "masters-file", "cpuprofile":
 			args = append(args, "-"+f.Name+" …")
 		default:
 			args = append(args, "-"+f.Name+" "+strings.Join(split(f.Value.String()), ","))

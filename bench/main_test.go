@@ -107,7 +107,7 @@ func TestEveryKindOfScenarioRuns(t *testing.T) {
 	// Each group mostly waits or mostly works, and those left out differ only in size.
 	for _, names := range []string{
 		"restart-rolling,killed-holder",
-		"link,contended,hand-over,goroutines-2,one-frozen,two-dead,rounds-names,cold-start,leases-10k",
+		"link,contended,hand-over,goroutines-2,frozen-and-dead,rounds-names,cold-start,leases-10k",
 	} {
 		t.Run(names, func(t *testing.T) {
 			t.Parallel()
@@ -167,7 +167,11 @@ func TestOwnMastersAreLeftAsTheyWere(t *testing.T) {
 		states = append(states, conn.HGetAll(ctx, "redfence:state").Val())
 	}
 
-	_, out, printed := bench(t, "-masters", strings.Join(urls, ", "), "-scenarios", "callers-1,goroutines-2", "-peers", "redfence,redsync,rueidislock,ceiling")
+	list := filepath.Join(t.TempDir(), "masters.txt")
+	if err := os.WriteFile(list, []byte("# ours\r\n"+strings.Join(urls, "\r\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, out, printed := bench(t, "-masters-file", list, "-scenarios", "callers-16,goroutines-2", "-peers", "redfence,redsync,rueidislock,ceiling")
 
 	for i, conn := range conns {
 		if state := conn.HGetAll(ctx, "redfence:state").Val(); len(state) == 0 || !maps.Equal(state, states[i]) {
@@ -194,6 +198,7 @@ func TestBadFlagsAreRefusedWithTheirCause(t *testing.T) {
 	}
 	closeAtEnd(t, port)
 	closed := port.Addr()
+	noScan := startMasters(t, 1, "--user", "default", "on", "nopass", "~*", "+@all", "-scan").Addrs()[0]
 	cases := map[string]string{
 		"-scenarios caller":                         `no scenario is called "caller"`,
 		"-peers zookeeper":                          `no peer is called "zookeeper"`,
@@ -201,11 +206,13 @@ func TestBadFlagsAreRefusedWithTheirCause(t *testing.T) {
 		"-peers redfence redsync":                   "only flags",
 		"-peers ceiling -scenarios contended":       "none of these peers",
 		"-docs " + t.TempDir():                      "benchmarks.md",
+		"-masters " + noScan:                        "scan",
+		"-masters " + closed + " -masters-file f":   "not both",
 		"-masters " + closed:                        closed,
 		"-masters " + closed + " -peers etcd":       "cannot run with -masters",
 		"-masters redis://:s3cret@" + closed + "/x": "master 1",
 	}
-	for _, name := range []string{scenario.Frozen, scenario.Dead, scenario.RollingRestart, scenario.EmptyRestart, scenario.KilledHolder, scenario.Link} {
+	for _, name := range []string{scenario.Frozen, scenario.Dead, scenario.FrozenAndDead, scenario.RollingRestart, scenario.EmptyRestart, scenario.KilledHolder, scenario.Link} {
 		cases["-masters "+closed+" -scenarios "+name] = "cannot run with -masters"
 	}
 	for args, want := range cases {

@@ -90,7 +90,7 @@ func writeScenarios(w io.Writer, run *result.Run) {
 				row = append(row, cell(run.Figure(series(s.Name, p, m))))
 			}
 			if versus {
-				row = slices.Insert(row, 2, cell(run.Ratio(series(s.Name, p, result.Cycles), series(s.Name, peer.RedsyncTuned, result.Cycles))))
+				row = slices.Insert(row, 2, spread(run.Ratios(series(s.Name, p, result.Cycles), series(s.Name, peer.RedsyncTuned, result.Cycles))))
 			}
 			rows = append(rows, append(row, fmt.Sprint(rounds)))
 		}
@@ -99,6 +99,18 @@ func writeScenarios(w io.Writer, run *result.Run) {
 			writeTable(w, rows, 1)
 		}
 	}
+}
+
+// spread shows the median of the rounds, and their range if they differ.
+func spread(values []float64) string {
+	if len(values) == 0 {
+		return cell(0, false)
+	}
+	median, least, most := Number(result.Median(values)), slices.Min(values), slices.Max(values)
+	if least == most {
+		return median
+	}
+	return fmt.Sprintf("%s (%s to %s)", median, Number(least), Number(most))
 }
 
 // lead is the factor by which a peer must be better to count as ahead.

@@ -37,6 +37,7 @@ func TestVerdictsFollowTheFigures(t *testing.T) {
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for why, row := range map[string]string{
 		"ratios are taken within a round":  "64 callers: cycles, × redsync-tuned | ≥ 5 | 7 | met",
+		"the range of the rounds is shown": "redfence | 600 | 7 (6 to 90) |",
 		"a miss is called one":             "64 callers, stretch goal | ≥ 10 | 7 | **not met**",
 		"the better rival counts":          "polling redsync | ≥ 0.9 | 0.8 | **not met**",
 		"one failure is not averaged away": "One frozen: failed calls | ≤ 0 | 1 | **not met**",

@@ -53,14 +53,15 @@ func targets() []target {
 		{"16 contenders: grants, × the faster polling redsync", atLeast, 0.9, againstPolling(result.Cycles)},
 		{"16 contenders: p99 wait, × that redsync's", atMost, 1.0 / 3, againstPolling(result.AcquireP99)},
 		{"16 contenders: Jain index", atLeast, 0.99, figure(scenario.Contended, result.Jain)},
-		{"Lone waiter: hand-over, × an uncontended acquire", atMost, 3, within(scenario.HandOver, result.HandOverP50, result.AcquireP50)},
+		{"Lone waiter: hand-over, × an acquire after an equal pause", atMost, 3, within(scenario.HandOver, result.HandOverP50, result.AcquireP50)},
+		{"The same, × an acquire in a busy loop", atMost, 3, ratio(ours(scenario.HandOver, result.HandOverP50), ours(scenario.Callers(1), result.AcquireP50))},
 		{"1,000 goroutines: calls a grant, × those of 2", atMost, 1, across(scenario.Goroutines(1000), scenario.Goroutines(2), result.Calls)},
 
 		{"One frozen: failed calls", atMost, 0, figure(scenario.Frozen, result.Failed)},
 		{"One frozen: p99, × healthy", atMost, 2, within(scenario.Frozen, result.CycleP99, result.HealthyP99)},
 		{"Two dead: failed calls", atMost, 0, figure(scenario.Dead, result.Failed)},
 		{"Two dead: p99, × healthy", atMost, 2, within(scenario.Dead, result.CycleP99, result.HealthyP99)},
-		{"Two holders, in all scenarios that count them", atMost, 0, twoHolders},
+		{"Two holders, under contention and an empty restart", atMost, 0, twoHolders},
 
 		{"Many names: acquires in one round, %", atLeast, 99, figure(scenario.ManyNames, result.OneRound)},
 		{"Many clients: acquires in one round, %", atLeast, 99, figure(scenario.ManyClients, result.OneRound)},

@@ -82,16 +82,21 @@ func (r *Run) Figure(s Series) (float64, bool) {
 	}
 }
 
-// Ratio divides a by b within each round, and returns the median. Trials of one
-// round ran close together, so a machine that slows down affects both alike.
-func (r *Run) Ratio(a, b Series) (float64, bool) {
-	var ratios []float64
+// Ratios divides a by b within each round. Trials of one round ran close
+// together, so a machine that slows down affects both alike.
+func (r *Run) Ratios(a, b Series) (ratios []float64) {
 	divisors := r.Values(b)
 	for round, v := range r.Values(a) {
 		if divisors[round] > 0 {
 			ratios = append(ratios, v/divisors[round])
 		}
 	}
+	return ratios
+}
+
+// Ratio returns the median of [Run.Ratios].
+func (r *Run) Ratio(a, b Series) (float64, bool) {
+	ratios := r.Ratios(a, b)
 	if len(ratios) == 0 {
 		return 0, false
 	}

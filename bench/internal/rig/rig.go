@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/internal/testbed"
 )
 
@@ -68,8 +69,10 @@ func Borrow(kind Kind, addrs []string) *Rig {
 	if kind == OneMaster {
 		addrs = addrs[:1]
 	}
-	return &Rig{Addrs: addrs, Prefix: "redfence-bench:" + rand.Text()[:10] + ":", kind: kind}
+	return &Rig{Addrs: addrs, Prefix: newPrefix(), kind: kind}
 }
+
+func newPrefix() string { return "redfence-bench:" + rand.Text()[:10] + ":" }
 
 // Close ends the servers, or deletes the trial's keys from the user's masters.
 func (r *Rig) Close() error {
@@ -79,19 +82,27 @@ func (r *Rig) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	return eachMaster(r.Addrs, func(c *redis.Client) error {
-		for cursor := uint64(0); ; {
-			keys, next, err := c.Scan(ctx, cursor, r.Prefix+"*", 1000).Result()
-			if err == nil && len(keys) > 0 {
-				err = c.Unlink(ctx, keys...).Err()
-			}
-			if err != nil {
-				return fmt.Errorf("deleting the keys %s*: %w", r.Prefix, err)
-			}
-			if cursor = next; cursor == 0 {
-				return nil
-			}
+		if err := sweep(ctx, c, r.Prefix); err != nil {
+			return fmt.Errorf("deleting the keys %s*: %w", r.Prefix, err)
 		}
+		return nil
 	})
+}
+
+func sweep(ctx context.Context, c *redis.Client, prefix string) error {
+	// The state never expires, so it goes first: on a large master the scan can run out of time.
+	if err := c.Unlink(ctx, master.StateKey(prefix)).Err(); err != nil {
+		return err
+	}
+	for cursor := uint64(0); ; {
+		keys, next, err := c.Scan(ctx, cursor, prefix+"*", 1000).Result()
+		if err == nil && len(keys) > 0 {
+			err = c.Unlink(ctx, keys...).Err()
+		}
+		if cursor = next; err != nil || cursor == 0 {
+			return err
+		}
+	}
 }
 
 // Options reads a master's address, as host:port or as a URL.
@@ -107,9 +118,15 @@ func Options(addr string) (*redis.Options, error) {
 	return o, nil
 }
 
-// Reach checks that every master answers.
+// Reach checks that every master answers, and would let a trial delete its keys.
 func Reach(ctx context.Context, addrs []string) error {
-	return eachMaster(addrs, func(c *redis.Client) error { return c.Ping(ctx).Err() })
+	unused := newPrefix()
+	return eachMaster(addrs, func(c *redis.Client) error {
+		if err := c.Unlink(ctx, unused).Err(); err != nil {
+			return err
+		}
+		return c.Scan(ctx, 0, unused+"*", 1).Err()
+	})
 }
 
 func eachMaster(addrs []string, do func(*redis.Client) error) error {

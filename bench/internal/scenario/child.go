@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
@@ -105,6 +107,8 @@ func ServeIfChild() {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
+	// Where a terminal's signals reach a child too, it must live to delete its keys.
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGHUP)
 	out := json.NewEncoder(os.Stdout)
 	figures, err := serve(os.Stdin, out)
 	outcome := message{Figures: figures}

@@ -28,8 +28,9 @@ const (
 
 func faultLoad() load { return load{clients: 1, callers: faultCallers, deadline: faultDeadline} }
 
-// degraded measures a load before and after the first n servers are harmed.
-func degraded(n int, harm func(testbed.Server) error) func(context.Context, *trial) (result.Figures, error) {
+// degraded measures a load before and after the first servers are harmed, one
+// for each harm. etcd is measured etcdTimes as long as the others.
+func degraded(etcdTimes time.Duration, harms ...func(testbed.Server) error) func(context.Context, *trial) (result.Figures, error) {
 	return func(ctx context.Context, t *trial) (result.Figures, error) {
 		clients, err := t.open(ctx, 1, t.config())
 		if err != nil {
@@ -42,11 +43,15 @@ func degraded(n int, harm func(testbed.Server) error) func(context.Context, *tri
 		tr.record(healthy)
 		sleep(ctx, t.Duration)
 		tr.record(harmed)
-		for _, server := range t.rig.Servers[:n] {
-			err = errors.Join(err, harm(server))
+		for i, harm := range harms {
+			err = errors.Join(err, harm(t.rig.Servers[i]))
 		}
 		// The window outlasts a timeout of one second, to see what follows it.
-		sleep(ctx, t.Duration*3/2)
+		length := t.Duration * 3 / 2
+		if t.peer.Servers == rig.Etcd {
+			length *= etcdTimes
+		}
+		sleep(ctx, length)
 		tr.stop()
 
 		f := harmed.figures()

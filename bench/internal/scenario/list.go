@@ -14,11 +14,13 @@ import (
 
 // The names of the scenarios, besides those of [Callers] and [Goroutines].
 const (
+	Clients        = "clients-64"
 	Contended      = "contended"
 	HandOver       = "hand-over"
 	Link           = "link-20ms"
 	Frozen         = "one-frozen"
 	Dead           = "two-dead"
+	FrozenAndDead  = "frozen-and-dead"
 	RollingRestart = "restart-rolling"
 	EmptyRestart   = "restart-empty"
 	KilledHolder   = "killed-holder"
@@ -50,25 +52,29 @@ func everyLock() names {
 	return names{peer.Redfence, peer.RedfenceFsync, peer.Redsync, peer.RedsyncTuned, peer.Etcd, peer.Redislock, peer.Rueidislock}
 }
 
-func throughput() (scenarios []Scenario) {
-	peers := append(everyLock(), peer.Ceiling)
-	for _, n := range []int{1, 16, 64, 256} {
-		title := fmt.Sprintf("%d callers on distinct names", n)
-		if n == 1 {
-			title = "1 caller"
-		}
-		scenarios = append(scenarios, Scenario{
-			Name: Callers(n), Title: title,
-			Columns: metrics{
-				result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst, result.Failed, result.Gap,
-				result.Calls, result.Commands, result.ClientCPU, result.ServerCPU, result.Memory,
-			},
-			Compared: metrics{result.Cycles, result.CycleP99},
-			Peers:    peers, Repeated: names{peer.Redfence, peer.Redsync, peer.RedsyncTuned, peer.Ceiling}, Harmless: true,
-			run: steady(load{clients: 1, callers: n}, 1),
-		})
+func distinctNames(name, title string, l load) Scenario {
+	return Scenario{
+		Name: name, Title: title,
+		Columns: metrics{
+			result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst, result.Failed, result.Gap,
+			result.Calls, result.Commands, result.ClientCPU, result.ServerCPU, result.Memory,
+		},
+		Compared: metrics{result.Cycles, result.CycleP99},
+		Peers:    append(everyLock(), peer.Ceiling), Repeated: names{peer.Redfence, peer.RedsyncTuned}, Harmless: true,
+		run: steady(l, 1),
 	}
-	return append(scenarios, Scenario{
+}
+
+func throughput() []Scenario {
+	alone := distinctNames(Callers(1), "1 caller", load{clients: 1, callers: 1})
+	alone.ExtraRounds = 4
+	scenarios := []Scenario{alone}
+	for _, n := range []int{16, 64, 256} {
+		scenarios = append(scenarios, distinctNames(Callers(n), fmt.Sprintf("%d callers of one client", n), load{clients: 1, callers: n}))
+	}
+	apart := distinctNames(Clients, "64 callers with a client each", load{clients: 64, callers: 64})
+	apart.About = "No two callers can share a call, as with 64 processes."
+	return append(scenarios, apart, Scenario{
 		Name: Link, Title: "A 20 ms round trip",
 		About: fmt.Sprintf("%d callers share one client, and pause for up to %v before each call, so that they are out of step. "+
 			"The unit is an echo through the same proxy during the same load. etcd's members reach each other with no delay, which favours it.",
@@ -124,17 +130,23 @@ func faults() []Scenario {
 	return []Scenario{{
 		Name: Frozen, Title: "One master frozen",
 		About: callers + "One server gets SIGSTOP under the load; in etcd it is a follower. " +
-			"etcd's client goes on sending to it until a keep-alive fails, after 10 s at the soonest, which is later than this trial ends. " +
-			"A lock on one master would grant nothing.",
+			"etcd's client goes on sending to it until a keep-alive fails, after 10 s at the soonest, so its trial is ten times as long. " +
+			"Default redsync ignores the deadline, so its calls end late and do not fail. A lock on one master would grant nothing.",
 		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
 		Peers: quorums, Repeated: names{peer.Redfence},
-		run: degraded(1, testbed.Server.Pause),
+		run: degraded(10, testbed.Server.Pause),
 	}, {
 		Name: Dead, Title: "Two masters dead",
 		About:   "The same, with two servers killed; in etcd they are followers.",
 		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
 		Peers: quorums, Repeated: names{peer.Redfence},
-		run: degraded(2, testbed.Server.Kill),
+		run: degraded(1, testbed.Server.Kill, testbed.Server.Kill),
+	}, {
+		Name: FrozenAndDead, Title: "One master frozen and one dead",
+		About:   "The same, with one of each: every vote needs all three that are left.",
+		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
+		Peers: names{peer.Redfence, peer.RedsyncTuned},
+		run:   degraded(1, testbed.Server.Pause, testbed.Server.Kill),
 	}, {
 		Name: RollingRestart, Title: fmt.Sprintf("A fast rolling restart, with a max TTL of %v", rollingTTL),
 		About: callers + fmt.Sprintf("Each server in turn is killed and started, %v after the one before answers. "+
@@ -196,6 +208,7 @@ func leases() []Scenario {
 		run: renewing(10_000),
 	}, {
 		Name: Leases100k, Title: "100,000 renewing leases",
+		About:   "The other locks are in `peers-100k`, which a default run leaves out: it takes over two minutes for each.",
 		Columns: columns,
 		Peers:   names{peer.Redfence}, Harmless: true, Heavy: true, SideBySide: true,
 		run: renewing(100_000),

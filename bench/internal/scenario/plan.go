@@ -22,15 +22,23 @@ type Step struct {
 func Plan(scenarios []Scenario, peers []peer.Peer, rounds int) (steps []Step) {
 	for round := 1; round <= rounds; round++ {
 		for _, s := range scenarios {
-			names := s.Repeated
-			if round == 1 {
-				names = s.Peers
-			}
-			chosen := slices.DeleteFunc(slices.Clone(peers), func(p peer.Peer) bool { return !slices.Contains(names, p.Name) })
-			for i := range chosen {
-				steps = append(steps, Step{s, chosen[(i+round-1)%len(chosen)], round})
+			// Extra rounds are numbered past the others, which pair up across scenarios.
+			for extra := range s.ExtraRounds + 1 {
+				steps = append(steps, s.round(round+extra*rounds, peers)...)
 			}
 		}
+	}
+	return steps
+}
+
+func (s Scenario) round(n int, peers []peer.Peer) (steps []Step) {
+	names := s.Repeated
+	if n == 1 {
+		names = s.Peers
+	}
+	chosen := slices.DeleteFunc(slices.Clone(peers), func(p peer.Peer) bool { return !slices.Contains(names, p.Name) })
+	for i := range chosen {
+		steps = append(steps, Step{s, chosen[(i+n-1)%len(chosen)], n})
 	}
 	return steps
 }

@@ -10,7 +10,7 @@ import (
 
 // Settings are the choices that the user makes for a run.
 type Settings struct {
-	Duration time.Duration // of one measurement; some scenarios take up to three
+	Duration time.Duration // of one measurement; some scenarios take several
 	Rounds   int
 	Hold     time.Duration // how long renewing leases are kept
 	Masters  []string      // the user's own, if any
@@ -24,6 +24,8 @@ type Scenario struct {
 	Peers              []string
 	// Repeated lists the peers that run in every round. The others run in the first.
 	Repeated []string
+	// ExtraRounds follow each round, for peers so close that a few rounds cannot rank them.
+	ExtraRounds int
 	// Harmless says that it may run on the user's masters.
 	Harmless bool
 	// Heavy says that it stores so much that it runs there only when named.

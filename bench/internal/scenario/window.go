@@ -23,7 +23,7 @@ type window struct {
 	byCaller         []int // completed cycles
 	grants, failed   int   // with those of calls that outlasted the window
 	lastGrant        time.Time
-	gap              time.Duration
+	gap              time.Duration // the longest that began inside the window
 	holds            holds
 }
 
@@ -55,7 +55,7 @@ func (w *window) acquired(took time.Duration, err error) {
 		return
 	}
 	w.grants++
-	if w.ended.IsZero() {
+	if w.ended.IsZero() || !w.lastGrant.After(w.ended) {
 		now := time.Now()
 		w.gap, w.lastGrant = max(w.gap, now.Sub(w.lastGrant)), now
 	}

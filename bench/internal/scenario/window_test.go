@@ -27,9 +27,11 @@ func TestWindowCountsWhatHappensAtItsEdges(t *testing.T) {
 		w.acquired(12*time.Second, nil)
 		w.released(0, late, 12*time.Second, nil) // a quarter of it inside
 		w.acquired(time.Second, errors.New("failed after the end"))
+		time.Sleep(time.Minute)
+		w.acquired(time.Second, nil) // its gap began outside
 
 		f := w.figures()
-		for m, want := range map[result.Metric]float64{result.Cycles: 0.75 / 4, result.Gap: 3000, result.Failed: 1} {
+		for m, want := range map[result.Metric]float64{result.Cycles: 0.75 / 4, result.Gap: 12_000, result.Failed: 1} {
 			if f[m] != want {
 				t.Errorf("%s = %v, want %v", m, f[m], want)
 			}
