@@ -59,6 +59,13 @@ func TestALeavingMasterThatLosesItsSealRestartsTheWait(t *testing.T) {
 			}
 		}
 	})
+	say := r.Say
+	r.Say = func(format string, _ ...any) {
+		if size := field(t, r.New.Masters[0], "size"); size != master.Regrouping {
+			t.Errorf("the new group opened, with size %d, while an old client could hold a lease", size)
+		}
+		say(format)
+	}
 	if left, err := r.Run(t.Context()); err != nil || len(left) != 2 || waits != 2 {
 		t.Fatalf("retired %v after %d waits: %v", left, waits, err)
 	}

@@ -1,16 +1,18 @@
-// Command mutants takes each safety rule out of the lock in turn, and checks
+// Command mutants takes each safety rule out of the code in turn, and checks
 // that the rule's test then fails. It changes no file: the go command builds
 // from an overlay. Run it from the top of the repository; arguments pick the
 // rules whose names contain one of them.
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,6 +25,11 @@ type mutant struct {
 
 // An edit replaces the first old in a file.
 type edit struct{ file, old, new string }
+
+var mutants = slices.Concat(lockMutants, guardMutants, commandMutants)
+
+// complaint matches a line in which a test, or a test's script, says what went wrong.
+var complaint = regexp.MustCompile(`\w+\.(go|txtar):\d+: .+`)
 
 func main() {
 	failed := false
@@ -52,26 +59,42 @@ func (m mutant) run() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out, err := exec.Command("go", "test", "-vet=off", "-count=1", "-overlay", overlay, "-run", "^"+m.test+"$", m.pkg).CombinedOutput()
+	flags, err := exec.Command("go", "env", "GOFLAGS").Output()
+	if err != nil {
+		return "", err
+	}
+	// Through GOFLAGS the overlay also reaches a program that the test builds.
+	test := exec.Command("go", "test", "-C", m.pkg, "-vet=off", "-count=1", "-run", "^"+strings.ReplaceAll(m.test, "/", "$/^")+"$")
+	test.Env = append(os.Environ(), fmt.Sprintf("GOFLAGS=%s '-overlay=%s'", bytes.TrimSpace(flags), overlay))
+	out, err := test.CombinedOutput()
 	if err == nil {
 		return "", errors.New("the test passed")
 	}
-	_, complaint, found := strings.Cut(string(out), "--- FAIL: "+m.test)
+	_, report, found := strings.Cut(string(out), "--- FAIL: "+m.test)
 	if !found {
 		return "", fmt.Errorf("the test did not run: %s", out)
 	}
-	return strings.TrimSpace(strings.Split(complaint, "\n")[1]), nil
+	complaints := complaint.FindAllString(report, -1)
+	if len(complaints) == 0 {
+		return strings.TrimSpace(report), nil
+	}
+	return complaints[len(complaints)-1], nil // a test's log comes before it
 }
 
 func (m mutant) writeOverlay(dir string) (string, error) {
-	sources, err := m.apply(".")
+	root, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	sources, err := m.apply(root)
 	if err != nil {
 		return "", err
 	}
 	replace := map[string]string{}
 	for file, source := range sources {
-		replace[file] = filepath.Join(dir, filepath.Base(file))
-		if err := os.WriteFile(replace[file], []byte(source), 0o600); err != nil {
+		edited := filepath.Join(dir, filepath.Base(file))
+		replace[filepath.Join(root, file)] = edited
+		if err := os.WriteFile(edited, []byte(source), 0o600); err != nil {
 			return "", err
 		}
 	}

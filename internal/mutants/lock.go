@@ -14,7 +14,7 @@ const (
 
 var noConfirm = []edit{{"quorum/ballot.go", "if v == b.candidate {", "if v != 0 {"}}
 
-var mutants = []mutant{
+var lockMutants = []mutant{
 	{"Confirm", lock, "TestRuleConfirm", noConfirm},
 	{"Confirm", lock, "TestTokensRiseOverChangingMajorities", noConfirm},
 	{"the key check in Confirm", lock, "TestRuleConfirmChecksTheKey", []edit{
