@@ -82,7 +82,7 @@ func TestAForeignLockThatExcludesNobodyIsCaught(t *testing.T) {
 }
 
 func TestAClientThatCrashesIsNoPass(t *testing.T) {
-	r := run(t, 1, "--masters 1 --clients 2 --lock crasher", foreignLocks...)
+	r := run(t, 1, "--seed 1 --masters 1 --clients 2 --lock crasher", foreignLocks...)
 	r.expect(t, 2, "ended with exit status 2", "clients.log")
 	if !strings.Contains(r.file("clients.log"), "the lock has a bug") {
 		t.Error("the panic is not in the log")
