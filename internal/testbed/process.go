@@ -57,6 +57,16 @@ func (p *Process) Addr() string { return p.port.Addr() }
 // Dir returns the folder in which the server stores its data.
 func (p *Process) Dir() string { return filepath.Join(p.root, "data") }
 
+// PID returns the server's process id, or zero while it is down.
+func (p *Process) PID() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.cmd == nil {
+		return 0
+	}
+	return p.cmd.Process.Pid
+}
+
 // Start implements [Server].
 func (p *Process) Start() error {
 	p.mu.Lock()

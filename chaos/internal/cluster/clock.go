@@ -41,6 +41,18 @@ func preload(library string) []string {
 	return []string{"LD_PRELOAD=" + library, "FAKETIME_IGNORE_SYMBOLS=" + strings.Join(missing, ",")}
 }
 
+// Start unlinks the shared memory that an older libfaketime makes in any case,
+// and that a killed server would leave behind.
+func (p *process) Start() error {
+	err := p.Process.Start()
+	if err == nil && p.faked {
+		for _, name := range []string{"faketime_shm_", "sem.faketime_sem_"} {
+			_ = os.Remove(fmt.Sprint("/dev/shm/", name, p.PID()))
+		}
+	}
+	return err
+}
+
 func (p *process) offsetFile() string { return filepath.Join(p.dir, "clock") }
 
 // fakeClock returns the environment in which a server reads its offset from a file.
@@ -50,10 +62,10 @@ func (p *process) fakeClock() ([]string, error) {
 		return nil, err
 	}
 	return append(preload(library),
-		"FAKETIME_TIMESTAMP_FILE=" + p.offsetFile(),
+		"FAKETIME_TIMESTAMP_FILE="+p.offsetFile(),
 		"FAKETIME_NO_CACHE=1",
 		"FAKETIME_DONT_FAKE_MONOTONIC=1",
-		"FAKETIME_DISABLE_SHM=1", // a killed server would leave its shared memory behind
+		"FAKETIME_DISABLE_SHM=1",
 	), p.writeOffset(0)
 }
 

@@ -13,7 +13,8 @@ import (
 // A process is a redis-server with a folder for its snapshots and its clock.
 type process struct {
 	*testbed.Process
-	dir string
+	dir   string
+	faked bool // its clock
 }
 
 func newProcess(fakeClock bool) (*process, error) {
@@ -21,7 +22,7 @@ func newProcess(fakeClock bool) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{dir: dir}
+	p := &process{dir: dir, faked: fakeClock}
 	config := testbed.Config{Args: durable}
 	if fakeClock {
 		config.Env, err = p.fakeClock()
