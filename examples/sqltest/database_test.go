@@ -34,6 +34,7 @@ var (
 		{"postgres_serializable_simple", sqlfence.Postgres, "&default_transaction_isolation=serializable&default_query_exec_mode=simple_protocol"},
 		{"mariadb_read_committed_found_rows", sqlfence.MySQL, "tx_isolation='READ-COMMITTED'&clientFoundRows=true"},
 		{"mariadb_serializable_interpolated", sqlfence.MySQL, "tx_isolation='SERIALIZABLE'&interpolateParams=true"},
+		{"mariadb_serializable_snapshot", sqlfence.MySQL, "tx_isolation='SERIALIZABLE'&innodb_snapshot_isolation=ON"}, // the default from 11.6
 		{"sqlite_rollback_journal", sqlfence.SQLite, ""},
 	}, defaults...)
 )

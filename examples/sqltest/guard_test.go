@@ -94,7 +94,7 @@ func TestCheckWithAnOldSnapshotStillRefuses(t *testing.T) {
 		tx := begin(t, d.db, sql.LevelRepeatableRead)
 		scalar(t, tx, `SELECT val FROM vals`)
 		r.Accepts(2, "new")
-		// MariaDB says stale. The others fail the transaction for its snapshot.
+		// MariaDB without snapshot isolation says stale. The others fail the transaction for its snapshot.
 		if err := d.guard.Check(t.Context(), tx, r.Name, 1); err == nil {
 			t.Error("token 1 passed after token 2")
 		}

@@ -26,10 +26,11 @@ type statements struct {
 	probe  string
 	// lock takes (digest, name) and locks the row, creating it with token 0. It is
 	// a write even for an old row: SQLite has no other lock, and only a write makes
-	// PostgreSQL fail a transaction whose snapshot misses the last holder's commit.
+	// PostgreSQL or MariaDB fail a transaction whose snapshot misses the last
+	// holder's commit. InnoDB skips a write that changes nothing, hence turns.
 	lock string
 	// read takes (digest). The count of affected rows cannot stand in for it,
-	// since MySQL gives zero for an equal token and a stale one alike.
+	// since MySQL gives zero for an update to an equal token and a stale one alike.
 	read  string
 	raise string // takes (token, digest)
 }
@@ -41,7 +42,7 @@ func (d Dialect) statements(table string) (statements, error) {
 		return statements{}, fmt.Errorf("table %q: want NAME or SCHEMA.NAME, each of up to 63 letters, digits and underscores, and no digit first", table)
 	}
 	var s statements
-	quote := `"`
+	quote, columns := `"`, "digest, resource, format, token"
 	switch d {
 	case Postgres:
 		s = statements{
@@ -51,10 +52,10 @@ func (d Dialect) statements(table string) (statements, error) {
 			raise:  `UPDATE %s SET token = $1 WHERE digest = $2`,
 		}
 	case MySQL:
-		quote = "`"
+		quote, columns = "`", columns+", turns"
 		s = statements{
-			create: `CREATE TABLE IF NOT EXISTS %s (digest BINARY(32) PRIMARY KEY, resource LONGBLOB, format SMALLINT NOT NULL, token BIGINT NOT NULL) ENGINE = InnoDB`,
-			lock:   `INSERT INTO %s (digest, resource, format, token) VALUES (?, ?, 1, 0) ON DUPLICATE KEY UPDATE token = token`,
+			create: `CREATE TABLE IF NOT EXISTS %s (digest BINARY(32) PRIMARY KEY, resource LONGBLOB, format SMALLINT NOT NULL, token BIGINT NOT NULL, turns BIGINT NOT NULL DEFAULT 0) ENGINE = InnoDB`,
+			lock:   `INSERT INTO %s (digest, resource, format, token) VALUES (?, ?, 1, 0) ON DUPLICATE KEY UPDATE turns = turns + 1`,
 			// Without FOR UPDATE it would read the transaction's snapshot, which may be old.
 			read:  `SELECT format, token FROM %s WHERE digest = ? FOR UPDATE`,
 			raise: `UPDATE %s SET token = ? WHERE digest = ?`,
@@ -69,7 +70,7 @@ func (d Dialect) statements(table string) (statements, error) {
 	default:
 		return statements{}, fmt.Errorf("dialect %d: want Postgres, MySQL or SQLite", d)
 	}
-	s.probe = `SELECT digest, resource, format, token FROM %s WHERE 1 = 0`
+	s.probe = "SELECT " + columns + " FROM %s WHERE 1 = 0"
 	table = quote + strings.ReplaceAll(table, ".", quote+"."+quote) + quote
 	for _, statement := range []*string{&s.create, &s.probe, &s.lock, &s.read, &s.raise} {
 		*statement = fmt.Sprintf(*statement, table)

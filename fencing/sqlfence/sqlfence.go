@@ -181,13 +181,14 @@ func (g *Guard) failure(ctx context.Context, step string, err error) error {
 }
 
 // isConflict reports whether the server gave a transaction up in favour of
-// another: PostgreSQL above READ COMMITTED, or InnoDB in a deadlock between first
-// inserts. MySQL's driver has no method that gives its code.
+// another: PostgreSQL above READ COMMITTED, MariaDB with snapshot isolation
+// (1020), or InnoDB in a deadlock between first inserts (1213). MySQL's driver
+// has no method that gives its code.
 func isConflict(err error) bool {
 	var coded interface{ SQLState() string }
 	if errors.As(err, &coded) {
 		return coded.SQLState() == "40001"
 	}
 	cause := errors.Unwrap(err)
-	return cause != nil && strings.HasPrefix(cause.Error(), "Error 1213")
+	return cause != nil && (strings.HasPrefix(cause.Error(), "Error 1020") || strings.HasPrefix(cause.Error(), "Error 1213"))
 }
