@@ -328,7 +328,9 @@ func TestNextLocalWaiterThatGivesUpLeavesTheQueue(t *testing.T) {
 	giveUp()
 	_, err := second()
 	wantErr(t, err, context.Canceled)
-	eventually(t, "it to leave", func() bool { return c.Links[0].Count("leave") == 1 })
+	// If the call that listed it is still out, the first waiter sends a leave for it too.
+	eventually(t, "it to leave", func() bool { return c.Links[0].Count("leave") > 0 })
+	bed.AwaitWaiters(name, 1)
 	must(t, holder.Release(t.Context()))
 	first()
 }
