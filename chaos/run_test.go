@@ -76,8 +76,9 @@ func TestTheGuardRefusesAPausedHolder(t *testing.T) {
 	}
 }
 
+// The semaphore shows a breach only when three hold it at once, which takes a crowd to be sure of.
 func TestAForeignLockThatExcludesNobodyIsCaught(t *testing.T) {
-	r := run(t, 1, "--masters 1 --clients 4 --faults none", foreignLocks...)
+	r := run(t, 3, "--seed 1 --masters 1 --clients 12 --faults none", foreignLocks...)
 	r.expect(t, 1, "--lock yes-man", "violated one holder", "violated semaphore")
 }
 
