@@ -107,7 +107,7 @@ func TestEveryKindOfScenarioRuns(t *testing.T) {
 	// Each group mostly waits or mostly works, and those left out differ only in size.
 	for _, names := range []string{
 		"restart-rolling,killed-holder",
-		"link,contended,hand-over,goroutines-2,frozen-and-dead,rounds-names,cold-start,leases-10k",
+		"link,contended,hand-over,goroutines-2,one-frozen,two-dead,frozen-and-dead,rounds-names,cold-start,leases-10k",
 	} {
 		t.Run(names, func(t *testing.T) {
 			t.Parallel()

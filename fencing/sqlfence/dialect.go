@@ -30,7 +30,7 @@ type statements struct {
 	// holder's commit. InnoDB skips a write that changes nothing, hence turns.
 	lock string
 	// read takes (digest). The count of affected rows cannot stand in for it,
-	// since MySQL gives zero for an update to an equal token and a stale one alike.
+	// since MySQL gives zero for an equal token and a stale one alike.
 	read  string
 	raise string // takes (token, digest)
 }

@@ -54,7 +54,7 @@ func everyLock() names {
 
 func distinctNames(name, title string, l load) Scenario {
 	return Scenario{
-		Name: name, Title: title,
+		Name: name, Title: title, About: "Every cycle takes a new name.",
 		Columns: metrics{
 			result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst, result.Failed, result.Gap,
 			result.Calls, result.Commands, result.ClientCPU, result.ServerCPU, result.Memory,
@@ -73,7 +73,7 @@ func throughput() []Scenario {
 		scenarios = append(scenarios, distinctNames(Callers(n), fmt.Sprintf("%d callers of one client", n), load{clients: 1, callers: n}))
 	}
 	apart := distinctNames(Clients, "64 callers with a client each", load{clients: 64, callers: 64})
-	apart.About = "No two callers can share a call, as with 64 processes."
+	apart.About += " No two callers can share a call, as with 64 processes."
 	return append(scenarios, apart, Scenario{
 		Name: Link, Title: "A 20 ms round trip",
 		About: fmt.Sprintf("%d callers share one client, and pause for up to %v before each call, so that they are out of step. "+
