@@ -39,7 +39,7 @@ bench: servers
 
 # Takes each safety rule out in turn, and checks that its test fails.
 mutants: servers
-	go run ./internal/mutants $(ARGS)
+	go run ./internal/testkit/mutants $(ARGS)
 
 FUZZTIME ?= 1m
 fuzz:

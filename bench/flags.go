@@ -14,7 +14,7 @@ import (
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/rig"
 	"github.com/redfence/redfence/bench/internal/scenario"
-	"github.com/redfence/redfence/internal/masterlist"
+	"github.com/redfence/redfence/internal/transport/masterlist"
 )
 
 type options struct {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/redfence/redfence/bench/internal/report"
 	"github.com/redfence/redfence/bench/internal/result"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // describeMachine leaves out what the system does not tell.

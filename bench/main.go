@@ -20,7 +20,7 @@ import (
 	"github.com/redfence/redfence/bench/internal/result"
 	"github.com/redfence/redfence/bench/internal/rig"
 	"github.com/redfence/redfence/bench/internal/scenario"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 func main() {

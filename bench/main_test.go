@@ -21,7 +21,7 @@ import (
 	"github.com/redfence/redfence/bench/internal/report"
 	"github.com/redfence/redfence/bench/internal/result"
 	"github.com/redfence/redfence/bench/internal/scenario"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/redfence/redfence/chaos/internal/runner"
 	"github.com/redfence/redfence/chaos/internal/workload"
 	"github.com/redfence/redfence/internal/history"
-	"github.com/redfence/redfence/internal/testbed/container"
+	"github.com/redfence/redfence/internal/testkit/testbed/container"
 	"github.com/redfence/redfence/quorum"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/internal/history"
-	"github.com/redfence/redfence/internal/testbed/container"
+	"github.com/redfence/redfence/internal/testkit/testbed/container"
 )
 
 func (r result) expectFaults(t *testing.T, kinds ...history.FaultKind) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/redfence/redfence/election"
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

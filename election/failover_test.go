@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redfence/redfence/internal/locktest"
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/locktest"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 // A record gathers what the candidate processes print.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/fencetest"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
 
 type memory struct {

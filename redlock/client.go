@@ -13,7 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/endpoint"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 	"github.com/redfence/redfence/quorum"
 )
 

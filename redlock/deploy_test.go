@@ -17,8 +17,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/locktest"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/locktest"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 	"github.com/redfence/redfence/redlock"
 )
 

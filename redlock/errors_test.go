@@ -14,7 +14,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

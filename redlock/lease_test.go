@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/clock"
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

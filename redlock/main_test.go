@@ -10,7 +10,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/redfence/redfence/clock"
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -12,7 +12,7 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
-	"github.com/redfence/redfence/internal/locktest"
+	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/redlock"
 	"github.com/redfence/redfence/redlockotel"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 	"github.com/redfence/redfence/redlock"
 )
 

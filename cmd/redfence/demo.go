@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/redfence/redfence/internal/demo"
+	"github.com/redfence/redfence/cmd/redfence/internal/demo"
 	"github.com/redfence/redfence/redlock/redlocktest"
 )
 

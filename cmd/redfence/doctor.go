@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/redfence/redfence/internal/admin"
-	"github.com/redfence/redfence/internal/doctor"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/doctor"
 	"github.com/redfence/redfence/quorum"
 	"github.com/redfence/redfence/redlock"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/redfence/redfence/cmd/redfence/internal/runner"
 	"github.com/redfence/redfence/election"
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/runner"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/redfence/redfence/internal/masterlist"
+	"github.com/redfence/redfence/internal/transport/masterlist"
 )
 
 // mastersFlags is a list of masters, given as text or in a file.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // The winner holds for an hour and is ended by a signal, so no round rests on

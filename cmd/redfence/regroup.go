@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/redfence/redfence/internal/admin"
-	"github.com/redfence/redfence/internal/endpoint"
-	"github.com/redfence/redfence/internal/masterlist"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
+	"github.com/redfence/redfence/internal/transport/endpoint"
+	"github.com/redfence/redfence/internal/transport/masterlist"
 	"github.com/redfence/redfence/redlock"
 )
 

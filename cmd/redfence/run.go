@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/redfence/redfence/internal/runner"
+	"github.com/redfence/redfence/cmd/redfence/internal/runner"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/sqlfence"
-	"github.com/redfence/redfence/internal/fencetest"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
 
 // A kind is a database and a way to connect to it.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/sqlfence"
-	"github.com/redfence/redfence/internal/fencetest"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
 
 func TestContract(t *testing.T) {

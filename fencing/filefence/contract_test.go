@@ -12,7 +12,7 @@ import (
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/filefence"
-	"github.com/redfence/redfence/internal/fencetest"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
 
 // files is a store in which a function gives each resource's path.

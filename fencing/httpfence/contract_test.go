@@ -13,7 +13,7 @@ import (
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/httpfence"
-	"github.com/redfence/redfence/internal/fencetest"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
 
 // service is the client of a small storage server.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/redisfence"
-	"github.com/redfence/redfence/internal/fencetest"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 const patience = time.Minute

@@ -12,7 +12,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 	"github.com/redfence/redfence/quorum"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 const etcdStartTimeout = 30 * time.Second

@@ -14,7 +14,7 @@ import (
 
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 const childVariable = "REDFENCE_BENCH_CHILD"

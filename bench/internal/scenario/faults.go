@@ -11,8 +11,8 @@ import (
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
 	"github.com/redfence/redfence/bench/internal/rig"
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // The names of the scenarios, besides those of [Callers] and [Goroutines].

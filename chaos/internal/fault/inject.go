@@ -9,7 +9,7 @@ import (
 	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/master"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 // Clients are the processes that use the lock.

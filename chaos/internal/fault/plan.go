@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/internal/history"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 	"github.com/redfence/redfence/quorum"
 )
 

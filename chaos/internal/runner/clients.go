@@ -15,7 +15,7 @@ import (
 	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/chaos/internal/workload"
 	"github.com/redfence/redfence/internal/history"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // ClientCommand is the argument with which the program starts itself as a

@@ -18,9 +18,9 @@ import (
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/history/check"
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/container"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/container"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/admin"
 	"github.com/redfence/redfence/redlock"
 	"github.com/redfence/redfence/redlock/redlocktest"
 )

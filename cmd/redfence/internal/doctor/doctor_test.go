@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 )
 
 // These are the findings that the installed servers cannot be made to show.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/internal/master"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 	"github.com/redfence/redfence/redlock"
 )
 

@@ -3,10 +3,10 @@ package main
 const (
 	command = "./cmd/redfence"
 
-	doctorGo    = "internal/doctor/master.go"
-	jobGo       = "internal/runner/job_unix.go"
-	regroupGo   = "internal/admin/regroup.go"
-	superviseGo = "internal/runner/supervise.go"
+	doctorGo    = "cmd/redfence/internal/doctor/master.go"
+	jobGo       = "cmd/redfence/internal/runner/job_unix.go"
+	regroupGo   = "cmd/redfence/internal/admin/regroup.go"
+	superviseGo = "cmd/redfence/internal/runner/supervise.go"
 )
 
 var commandMutants = []mutant{
@@ -14,28 +14,28 @@ var commandMutants = []mutant{
 		{superviseGo, "s.job.terminate()", ""},
 	}},
 	{"the runner's KILL before the lease ends", command, "TestScripts/run_cut_off", []edit{
-		{"internal/runner/schedule.go", "lease.Until().Add(-s.margin)", "lease.Until().Add(lease.TTL())"},
+		{"cmd/redfence/internal/runner/schedule.go", "lease.Until().Add(-s.margin)", "lease.Until().Add(lease.TTL())"},
 		{superviseGo, "ctx.Err() != nil {", "false {"},
 	}},
 	{"the runner ending what a command leaves", command, "TestScripts/run_group", []edit{
 		{jobGo, "errors.Is(syscall.Kill(-j.pid, 0), syscall.ESRCH)", "errors.Is(nil, nil)"},
 	}},
 	{"the runner's watchdog", command, "TestScripts/run_group", []edit{
-		{"internal/runner/watchdog_unix.go", "now + time.Until(killAt)", "now + time.Hour"},
+		{"cmd/redfence/internal/runner/watchdog_unix.go", "now + time.Until(killAt)", "now + time.Hour"},
 	}},
 	{"the runner ending strays", command, "TestScripts/run_strays", []edit{
 		{superviseGo, "s.job.abandon()", ""},
 	}},
 	{"the runner's hold", command, "TestTenRunnersRunTheJobOnce", []edit{
-		{"internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},
+		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},
 	}},
-	{"regroup's second look at its seals", "./internal/admin", "TestALeavingMasterThatLosesItsSealRestartsTheWait", []edit{
+	{"regroup's second look at its seals", "./cmd/redfence/internal/admin", "TestALeavingMasterThatLosesItsSealRestartsTheWait", []edit{
 		{regroupGo, "err == nil && (s.size != master.Regrouping", "false && (s.size != master.Regrouping"},
 	}},
-	{"regroup's seal check on opening", "./internal/admin", "TestALateOpenDoesNotApplyToALaterSeal", []edit{
-		{"internal/admin/lua/regroup.lua", "step == 'open' and intact(ARGV[3], ARGV[4])", "step == 'open'"},
+	{"regroup's seal check on opening", "./cmd/redfence/internal/admin", "TestALateOpenDoesNotApplyToALaterSeal", []edit{
+		{"cmd/redfence/internal/admin/lua/regroup.lua", "step == 'open' and intact(ARGV[3], ARGV[4])", "step == 'open'"},
 	}},
-	{"regroup's floor from the clock", "./internal/admin", "TestTheFloorIsPastTheClockWhenNoCounterIsHeard", []edit{
+	{"regroup's floor from the clock", "./cmd/redfence/internal/admin", "TestTheFloorIsPastTheClockWhenNoCounterIsHeard", []edit{
 		{regroupGo, "s.highest, s.clock, seals[all[i]].clock)", "s.highest, seals[all[i]].highest)"},
 	}},
 	{"doctor's eviction check", command, "TestScripts/doctor", []edit{

@@ -10,8 +10,8 @@ import (
 	"github.com/ory/dockertest/v3/docker"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/container"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/container"
 )
 
 func must(t *testing.T, err error) {

@@ -7,7 +7,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 )
 
 // A Level says how bad a finding is.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/redfence/redfence/internal/endpoint"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 )
 
 // maxBytes is far above fifteen addresses with their comments.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 	"github.com/redfence/redfence/internal/master"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/ory/dockertest/v3/docker"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 const pullSilence = 20 * time.Second

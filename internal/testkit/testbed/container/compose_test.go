@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/container"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/container"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -55,7 +55,7 @@ func TestComposeFileGivesFiveHealthyMastersThatGrantALock(t *testing.T) {
 	}
 	project, _, _ := strings.Cut(engine.Image(), ":")
 	t.Logf("%s, with the image %s", strings.Join(compose, " "), engine.Image())
-	compose = slices.Clip(append(compose, "-f", "../../../docker-compose.yml", "-p", project))
+	compose = slices.Clip(append(compose, "-f", "../../../../docker-compose.yml", "-p", project))
 	t.Cleanup(func() { run(append(compose, "down", "-v")...) })
 	run(append(compose, "up", "-d")...)
 

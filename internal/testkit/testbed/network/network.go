@@ -12,7 +12,7 @@ import (
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // A Condition is the state of a link. The zero value is a healthy one.

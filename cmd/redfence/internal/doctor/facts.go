@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/admin"
+	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 	"github.com/redfence/redfence/internal/master"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/testbed"
-	"github.com/redfence/redfence/internal/testbed/network"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed/network"
 )
 
 // bed is one master, two clients with a link each, and a direct connection.

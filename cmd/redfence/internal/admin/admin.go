@@ -14,8 +14,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/endpoint"
 	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 	"github.com/redfence/redfence/quorum"
 	"github.com/redfence/redfence/redlock"
 )

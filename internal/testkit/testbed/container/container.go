@@ -10,7 +10,7 @@ import (
 
 	"github.com/ory/dockertest/v3/docker"
 
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 const (

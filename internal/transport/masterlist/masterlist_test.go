@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/redfence/redfence/internal/endpoint"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 )
 
 var spellings = []string{

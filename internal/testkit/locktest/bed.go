@@ -13,9 +13,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/endpoint"
 	"github.com/redfence/redfence/internal/master"
-	"github.com/redfence/redfence/internal/testbed"
+	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 	"github.com/redfence/redfence/redlock"
 )
 
