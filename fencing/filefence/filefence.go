@@ -57,6 +57,9 @@ func guard(ctx context.Context, path string, token fencing.Token, perm fs.FileMo
 		return err
 	}
 	t, err := locate(path)
+	if err == nil {
+		err = refuseSpecial(t.path + lockSuffix)
+	}
 	if err != nil {
 		return fmt.Errorf("filefence: %w", err)
 	}
@@ -69,6 +72,9 @@ func guard(ctx context.Context, path string, token fencing.Token, perm fs.FileMo
 	}
 	defer func() { _ = turn.Unlock() }()
 
+	if err := refuseSpecial(t.path); err != nil { // the wait may have been long
+		return fmt.Errorf("filefence: %w", err)
+	}
 	highest, err := readFence(t.path + fenceSuffix)
 	if err != nil {
 		return fmt.Errorf("filefence: %w", err)

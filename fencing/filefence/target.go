@@ -46,7 +46,7 @@ func locate(path string) (target, error) {
 		case err != nil:
 			return target{}, err
 		case info.Mode()&fs.ModeSymlink == 0:
-			return target{}, fmt.Errorf("%q is not a regular file", path)
+			return target{}, notRegular(path)
 		}
 		if path, err = os.Readlink(path); err != nil {
 			return target{}, err
@@ -56,6 +56,17 @@ func locate(path string) (target, error) {
 		}
 	}
 	return target{}, fmt.Errorf("%q: too many symbolic links", path)
+}
+
+func notRegular(path string) error { return fmt.Errorf("%q is not a regular file", path) }
+
+// refuseSpecial fails if path leads to anything but a regular file. Opening a
+// pipe or a device can block, and no context would end that.
+func refuseSpecial(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return notRegular(path)
+	}
+	return nil
 }
 
 // sidePerm returns the permissions for a new fence or lock file. They follow

@@ -3,11 +3,16 @@
 package filefence_test
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/filefence"
@@ -79,6 +84,73 @@ func TestOnlyRegularFilesAreTouched(t *testing.T) {
 		}
 	}
 	hasMode(t, "pipe", fs.ModeNamedPipe|0o600)
+}
+
+// calls are the ways to use the file at path.
+func calls(ctx context.Context, path string) map[string]func() error {
+	return map[string]func() error{
+		"read":  func() error { _, err := filefence.ReadFile(ctx, path, 1); return err },
+		"write": func() error { return filefence.WriteFile(ctx, path, 1, nil, 0o600) },
+	}
+}
+
+// refusesPipe waits for a call that must not open a pipe, where it would stay.
+func refusesPipe(t *testing.T, result <-chan error) {
+	t.Helper()
+	select {
+	case err := <-result:
+		if err == nil || !strings.Contains(err.Error(), "not a regular file") {
+			t.Errorf("got %v, want a refusal that names the cause", err)
+		}
+	case <-time.After(20 * time.Second):
+		t.Fatal("the call hangs")
+	}
+}
+
+func TestPipeIsRefusedAtOnce(t *testing.T) {
+	for _, suffix := range []string{"", ".fence", ".fence-lock"} {
+		path := filepath.Join(t.TempDir(), "data")
+		must(t, syscall.Mkfifo(path+suffix, 0o600))
+		for name, call := range calls(t.Context(), path) {
+			t.Run(name+suffix, func(t *testing.T) {
+				result := make(chan error, 1)
+				go func() { result <- call() }()
+				refusesPipe(t, result)
+				hasMode(t, path+suffix, fs.ModeNamedPipe|0o600)
+			})
+		}
+	}
+}
+
+// watched reports each time that a call looks whether it may go on waiting.
+type watched struct {
+	context.Context
+	waits chan struct{}
+}
+
+func (w watched) Done() <-chan struct{} {
+	select {
+	case w.waits <- struct{}{}:
+	default:
+	}
+	return w.Context.Done()
+}
+
+func TestPipeThatAppearsDuringTheWaitIsRefused(t *testing.T) {
+	for name := range calls(t.Context(), "") {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "data")
+			turn := flock.New(path + ".fence-lock")
+			must(t, turn.Lock())
+			ctx, result := watched{t.Context(), make(chan struct{}, 1)}, make(chan error, 1)
+			go func() { result <- calls(ctx, path)[name]() }()
+			<-ctx.waits
+			must(t, syscall.Mkfifo(path, 0o600))
+			must(t, turn.Unlock())
+			refusesPipe(t, result)
+			hasMode(t, path, fs.ModeNamedPipe|0o600)
+		})
+	}
 }
 
 func TestLeftoverLinkIsNotWrittenThrough(t *testing.T) {
