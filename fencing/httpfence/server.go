@@ -10,11 +10,14 @@ import (
 
 var errMissing = fmt.Errorf("%w: the request has no %s header", fencing.ErrInvalidToken, Header)
 
+const defaultMaxResources = 1_000_000
+
 // A Guard is middleware that refuses stale tokens. It is safe for concurrent use.
 //
-// It keeps one token for each resource in this process's memory. If the data
-// outlives the process, or several processes serve it, the handler also has to
-// pass [RequestToken] to the guard of the data's own storage.
+// It keeps one fence for each resource in this process's memory, and nothing of
+// the request. If the data outlives the process, or several processes serve it,
+// the handler also has to pass [RequestToken] to the guard of the data's own
+// storage.
 type Guard struct {
 	resource func(*http.Request) string
 	fences   fencing.Guard
@@ -27,8 +30,15 @@ func New(resource func(*http.Request) string) *Guard {
 	if resource == nil {
 		resource = func(r *http.Request) string { return r.URL.Path }
 	}
-	return &Guard{resource: resource}
+	g := &Guard{resource: resource}
+	g.SetMaxResources(defaultMaxResources)
+	return g
 }
+
+// SetMaxResources sets how many resources g keeps, which is 1,000,000 at first.
+// Past that a request for a new one gets 507, and no fence is dropped. If n is
+// not positive there is no limit.
+func (g *Guard) SetMaxResources(n int) { g.fences.SetMaxResources(n) }
 
 // Wrap returns a handler that records the request's token and calls next, or
 // answers as [Refuse] does. It fences every method, GET too.
@@ -48,7 +58,9 @@ func (g *Guard) Wrap(next http.Handler) http.Handler {
 				return nil
 			})
 		}
-		if err != nil && !Refuse(w, err) {
+		if errors.Is(err, fencing.ErrFull) {
+			http.Error(w, err.Error(), http.StatusInsufficientStorage)
+		} else if err != nil && !Refuse(w, err) {
 			http.Error(w, "waiting for the resource: "+err.Error(), http.StatusServiceUnavailable)
 		}
 	})

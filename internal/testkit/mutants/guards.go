@@ -19,7 +19,10 @@ var guardMutants = []mutant{
 		{"fencing/redisfence/fence.lua", "if below(token, highest) then", "if false then"},
 	}},
 	{"the guard's turn over HTTP", "./fencing/httpfence", "TestRequestsForOneResourceDoNotInterleave", []edit{
-		{"fencing/memory.go", "make(chan struct{}, 1)", "make(chan struct{}, 1000)"},
+		{"fencing/memory.go", "NewWeighted(1)", "NewWeighted(1000)"},
+	}},
+	{"the guard's fences kept when it is full", "./fencing/httpfence", "TestFullGuardRefusesNewResourcesAndForgetsNone", []edit{
+		{"fencing/memory.go", `return fmt.Errorf("%w: the limit is %d", ErrFull, g.maxResources)`, "clear(g.fences); _ = fmt.Sprint()"},
 	}},
 	{"the guard's fence on disk before the file", "./fencing/filefence", "TestKillAtAnyPoint", []edit{
 		{fileGo, "err = t.replace(t.path+fenceSuffix,", "defer t.replace(t.path+fenceSuffix,"},
