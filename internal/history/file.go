@@ -135,5 +135,8 @@ func (a Acquire) validate() error {
 }
 
 func (a Access) validate() error {
+	if a.Shared && a.Write {
+		return errors.New("a write cannot be shared")
+	}
 	return errors.Join(a.Outcome.validate(), Span{a.Call, a.Return}.validate())
 }

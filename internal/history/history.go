@@ -76,6 +76,8 @@ type Acquire struct {
 	Workload string        `json:"workload,omitempty"`
 	Names    []string      `json:"names"`
 	Permits  int           `json:"permits,omitempty"` // the size of a semaphore, or 0 for a lock
+	Shared   bool          `json:"shared,omitempty"`  // a reader, which excludes only writers
+	Adopts   string        `json:"adopts,omitempty"`  // the Handle of the lease that this call asks to take over
 	Call     time.Duration `json:"call"`
 	Return   time.Duration `json:"return"`
 	Outcome  Outcome       `json:"outcome"`
@@ -87,7 +89,12 @@ type Acquire struct {
 	// its expiry, or to the moment before Release. If Until is not after
 	// Return, the lease was never seen valid.
 	Until time.Duration `json:"until,omitempty"`
+	// Handle is set if the lease was detached. No other lease has the same.
+	Handle string `json:"handle,omitempty"`
 }
+
+// Excludes reports whether two leases on one lock have to come one after the other.
+func (a Acquire) Excludes(other Acquire) bool { return !a.Shared || !other.Shared }
 
 // Locks returns the separate locks that a granted lease holds. Each permit of
 // a semaphore is one.
@@ -107,11 +114,19 @@ func (a Acquire) Valid() Span { return Span{a.Return, max(a.Return, a.Until)} }
 
 func (a Acquire) String() string {
 	call := fmt.Sprintf("%s..%s client %d acquire %q", Seconds(a.Call), Seconds(a.Return), a.Client, a.Names)
+	if a.Shared {
+		call += " shared"
+	}
+	if a.Adopts != "" {
+		call += fmt.Sprintf(" from handle %q", a.Adopts)
+	}
 	switch {
 	case a.Outcome != OK:
 		return fmt.Sprintf("%s: %s %q", call, a.Outcome, a.Error)
 	case a.Permits > 0:
 		return fmt.Sprintf("%s: permit %d, token %d, valid until %s", call, a.Permit, a.Token, Seconds(a.Until))
+	case a.Handle != "":
+		return fmt.Sprintf("%s: token %d, valid until %s, detached as %q", call, a.Token, Seconds(a.Until), a.Handle)
 	default:
 		return fmt.Sprintf("%s: token %d, valid until %s", call, a.Token, Seconds(a.Until))
 	}
@@ -120,7 +135,7 @@ func (a Acquire) String() string {
 // NoPermit marks a [Lock] that is not part of a semaphore.
 const NoPermit = -1
 
-// A Lock is what only one lease may hold at a time.
+// A Lock is what only one lease may hold at a time, or else only shared ones.
 type Lock struct {
 	Name   string
 	Permit int
@@ -173,8 +188,9 @@ type Access struct {
 	Resource string        `json:"resource"`
 	Token    fencing.Token `json:"token"`
 	Write    bool          `json:"write,omitempty"`
-	Delta    int64         `json:"delta,omitempty"` // what a write means to add to the amount
-	Value    Value         `json:"value"`           // written, or read
+	Shared   bool          `json:"shared,omitempty"` // a read under a shared lease
+	Delta    int64         `json:"delta,omitempty"`  // what a write means to add to the amount
+	Value    Value         `json:"value"`            // written, or read
 	Call     time.Duration `json:"call"`
 	Return   time.Duration `json:"return"`
 	Outcome  Outcome       `json:"outcome"`
@@ -184,6 +200,8 @@ func (a Access) String() string {
 	verb := "read"
 	if a.Write {
 		verb = "write"
+	} else if a.Shared {
+		verb = "shared read"
 	}
 	call := fmt.Sprintf("%s..%s client %d %s %q with token %d", Seconds(a.Call), Seconds(a.Return), a.Client, verb, a.Resource, a.Token)
 	if !a.Write && a.Outcome != OK {

@@ -64,6 +64,9 @@ func All(h *history.History, timeout time.Duration) []Result {
 	if hasSemaphore(h) {
 		results = append(results, Semaphore(h))
 	}
+	if hasHandOver(h) {
+		results = append(results, HandOver(h))
+	}
 	results = append(results, Register(h, timeout), Updates(h), Progress(h), Coverage(h))
 	for _, r := range results {
 		history.SortBy(r.Violations, func(f Finding) time.Duration { return f.At })

@@ -8,8 +8,8 @@ import (
 	"github.com/redfence/redfence/internal/history"
 )
 
-// OneHolder checks that no two leases on one lock are valid at once. It finds
-// one breach for each lease that began while another was valid.
+// OneHolder checks that no two leases on one lock are valid at once, unless
+// both are shared. It finds one breach for each lease that began too early.
 func OneHolder(h *history.History) Result {
 	r := Result{Name: "one holder"}
 	needs := newNeeds(h)
@@ -18,6 +18,9 @@ func OneHolder(h *history.History) Result {
 		sweep(grants[lock], func(lease history.Acquire, valid []history.Acquire) {
 			var worst Finding
 			for _, other := range valid {
+				if !lease.Excludes(other) {
+					continue
+				}
 				both := history.Span{Start: lease.Return, End: min(lease.Until, other.Until)}
 				worst = Finding{
 					What:    fmt.Sprintf("%v: two leases were valid at once for %v", lock, (both.End - both.Start).Round(time.Microsecond)),
@@ -29,7 +32,7 @@ func OneHolder(h *history.History) Result {
 					break
 				}
 			}
-			if len(valid) > 0 {
+			if worst.Records != nil {
 				r.add(worst)
 			}
 		})
@@ -97,8 +100,13 @@ func sweep(leases []history.Acquire, visit func(lease history.Acquire, valid []h
 		if len(valid) > history.MaxClients {
 			// More holders than a run has clients add nothing but cost. The
 			// one that ends first explains the fewest later overlaps.
-			history.SortBy(valid, func(a history.Acquire) time.Duration { return a.Until })
-			valid = valid[1:]
+			first := 0
+			for i := range valid {
+				if valid[i].Until < valid[first].Until {
+					first = i
+				}
+			}
+			valid = slices.Delete(valid, first, first+1)
 		}
 	}
 }

@@ -121,6 +121,14 @@ func (n needs) disorder(t time.Duration) string {
 	return ""
 }
 
+// revival returns why a detached lease that had ended may still be adopted at t, or "".
+func (n needs) revival(detached history.Acquire, t time.Duration) string {
+	if len(n.steps) > 0 && n.steps[0].Start <= t {
+		return "a master's clock had stepped"
+	}
+	return cmp.Or(n.keysLostEarly(detached.Until), n.keysLostEarly(t))
+}
+
 // expiryDelay returns how long clock steps can keep a key past its TTL: it may
 // be set on a clock that is ahead, and wait on one that is behind.
 func (n needs) expiryDelay() time.Duration {

@@ -14,7 +14,8 @@ import (
 )
 
 // Register checks that each resource is a linearizable register which refuses
-// exactly the tokens below the highest it has accepted. No fault excuses it.
+// exactly the tokens below the highest it has accepted. A shared read does not
+// count against another. No fault excuses a breach.
 func Register(h *history.History, timeout time.Duration) Result {
 	refused := 0
 	for _, a := range h.Accesses {
@@ -44,15 +45,18 @@ func resourceOf(a history.Access) string { return a.Resource }
 
 // A register is the sequential specification.
 type register struct {
-	value   history.Value
-	highest fencing.Token
+	value     history.Value
+	highest   fencing.Token
+	exclusive fencing.Token // the highest that was not a shared read's
 }
 
 func (s register) step(a history.Access) (legal bool, next register) {
-	if a.Token < s.highest {
+	if a.Token < s.exclusive || !a.Shared && a.Token < s.highest {
 		return a.Outcome != history.OK, s
 	}
-	s.highest = a.Token
+	if s.highest = max(s.highest, a.Token); !a.Shared {
+		s.exclusive = a.Token
+	}
 	if a.Write {
 		s.value = a.Value
 	}
@@ -61,7 +65,7 @@ func (s register) step(a history.Access) (legal bool, next register) {
 
 // operations returns the accesses of one resource in order of call. One with
 // an unknown outcome stays open until a higher token is accepted: from then on
-// it can only be refused, which is the same as never arriving.
+// it changes nothing, which is the same as never arriving.
 func operations(accesses []history.Access) []porcupine.Operation {
 	accepted := slices.DeleteFunc(slices.Clone(accesses), func(a history.Access) bool { return a.Outcome != history.OK })
 	slices.SortFunc(accepted, func(a, b history.Access) int { return cmp.Compare(a.Token, b.Token) })
@@ -90,8 +94,8 @@ type part struct {
 	ops    []porcupine.Operation
 }
 
-// split cuts after each accepted access that overlaps no other, since that
-// tells the whole state. It keeps the search linear, and its witnesses short.
+// split cuts after each accepted access that is not shared and overlaps no other,
+// since that tells the whole state. It keeps the search linear, and its witnesses short.
 func split(ops []porcupine.Operation) []part {
 	var parts []part
 	var current part
@@ -99,7 +103,7 @@ func split(ops []porcupine.Operation) []part {
 	for i, op := range ops {
 		current.ops = append(current.ops, op)
 		a, last := op.Input.(history.Access), i == len(ops)-1
-		if last || a.Outcome == history.OK && busyUntil < op.Call && op.Return < ops[i+1].Call {
+		if last || a.Outcome == history.OK && !a.Shared && busyUntil < op.Call && op.Return < ops[i+1].Call {
 			parts = append(parts, current)
 			current = part{before: a}
 		}
@@ -110,7 +114,7 @@ func split(ops []porcupine.Operation) []part {
 
 func (p part) model() porcupine.Model {
 	return porcupine.Model{
-		Init: func() any { return register{value: p.before.Value, highest: p.before.Token} },
+		Init: func() any { return register{p.before.Value, p.before.Token, p.before.Token} },
 		Step: func(state, input, _ any) (bool, any) { return state.(register).step(input.(history.Access)) },
 	}
 }
