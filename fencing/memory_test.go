@@ -26,6 +26,15 @@ func (m *memory) Read(ctx context.Context, resource string, token fencing.Token)
 	return value, err
 }
 
+func (m *memory) ReadShared(ctx context.Context, resource string, token fencing.Token) (value string, err error) {
+	err = m.guard.DoShared(ctx, resource, token, func() error {
+		runtime.Gosched()
+		value = m.values.Get(resource)
+		return nil
+	})
+	return value, err
+}
+
 func (m *memory) Write(ctx context.Context, resource string, token fencing.Token, value string) error {
 	return m.guard.Do(ctx, resource, token, func() error {
 		runtime.Gosched() // a rival gets in here, unless the guard keeps it out
@@ -55,6 +64,39 @@ func TestBusyResourceDelaysOnlyItsOwnCallers(t *testing.T) {
 		}
 		holder.Wait()
 		fencetest.Resource{T: t, Store: m, Name: "busy"}.Holds(1, "")
+	})
+}
+
+func TestSharedCallsOverlapAndAWriterWaitsOnlyForThoseAhead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var guard fencing.Guard
+		var all sync.WaitGroup
+		start := time.Now()
+		for _, call := range []struct {
+			do     func(context.Context, string, fencing.Token, func() error) error
+			token  fencing.Token
+			starts time.Duration
+		}{
+			{guard.DoShared, 2, 0},
+			{guard.DoShared, 1, 0},
+			{guard.Do, 3, time.Hour},
+			{guard.DoShared, 5, 2 * time.Hour},
+			{guard.DoShared, 4, 2 * time.Hour},
+		} {
+			all.Go(func() {
+				var started time.Duration
+				err := call.do(t.Context(), "r", call.token, func() error {
+					started = time.Since(start)
+					time.Sleep(time.Hour)
+					return nil
+				})
+				if err != nil || started != call.starts {
+					t.Errorf("token %d: %v after %v, want it to start after %v", call.token, err, started, call.starts)
+				}
+			})
+			synctest.Wait()
+		}
+		all.Wait()
 	})
 }
 

@@ -4,6 +4,9 @@
 // refuses a token below the highest it has seen for that resource, and
 // otherwise records the token. An equal token passes, because a holder writes
 // many times. The package knows nothing of locks: any rising number will do.
+//
+// The holders of a shared lock read through a guard's calls that end in Shared.
+// Only a later exclusive access makes such a read stale: see [Fence.Admit].
 package fencing
 
 import (
@@ -48,7 +51,7 @@ var (
 type StaleError struct {
 	Resource string
 	Token    Token // the refused token
-	Highest  Token // the highest token seen for Resource
+	Highest  Token // the highest token seen for Resource; for a shared read, the highest exclusive one
 }
 
 func (e *StaleError) Error() string {
@@ -60,7 +63,7 @@ func (e *StaleError) Unwrap() error { return ErrStale }
 
 // Check applies the fencing rule to token, given the highest token recorded
 // for resource, or zero if there is none. A guard calls it and records token
-// in one atomic step.
+// in one atomic step. One that has shared reads calls [Fence.Admit] instead.
 func Check(resource string, token, highest Token) error {
 	if token <= 0 {
 		return fmt.Errorf("%w: %d is not positive", ErrInvalidToken, token)

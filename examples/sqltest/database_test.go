@@ -122,6 +122,14 @@ func (d database) Read(ctx context.Context, resource string, token fencing.Token
 	return value, unlessMissing(err)
 }
 
+func (d database) ReadShared(ctx context.Context, resource string, token fencing.Token) (value string, err error) {
+	err = d.guard.DoShared(ctx, resource, token, func(tx *sql.Tx) error {
+		value, err = d.get(ctx, tx, resource)
+		return err
+	})
+	return value, unlessMissing(err)
+}
+
 func (d database) Write(ctx context.Context, resource string, token fencing.Token, value string) error {
 	return d.guard.Do(ctx, resource, token, func(tx *sql.Tx) error { return d.set(ctx, tx, resource, value) })
 }
@@ -129,13 +137,15 @@ func (d database) Write(ctx context.Context, resource string, token fencing.Toke
 // joined is the same store through Check, in transactions of its own.
 type joined struct{ database }
 
-func (j joined) do(ctx context.Context, resource string, token fencing.Token, fn func(*sql.Tx) error) error {
+type check func(context.Context, *sql.Tx, string, fencing.Token) error
+
+func (j joined) do(ctx context.Context, check check, resource string, token fencing.Token, fn func(*sql.Tx) error) error {
 	tx, err := j.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if err := j.guard.Check(ctx, tx, resource, token); err != nil {
+	if err := check(ctx, tx, resource, token); err != nil {
 		return err
 	}
 	if err := fn(tx); err != nil {
@@ -144,8 +154,16 @@ func (j joined) do(ctx context.Context, resource string, token fencing.Token, fn
 	return tx.Commit()
 }
 
-func (j joined) Read(ctx context.Context, resource string, token fencing.Token) (value string, err error) {
-	err = j.do(ctx, resource, token, func(tx *sql.Tx) error {
+func (j joined) Read(ctx context.Context, resource string, token fencing.Token) (string, error) {
+	return j.read(ctx, j.guard.Check, resource, token)
+}
+
+func (j joined) ReadShared(ctx context.Context, resource string, token fencing.Token) (string, error) {
+	return j.read(ctx, j.guard.CheckShared, resource, token)
+}
+
+func (j joined) read(ctx context.Context, check check, resource string, token fencing.Token) (value string, err error) {
+	err = j.do(ctx, check, resource, token, func(tx *sql.Tx) error {
 		value, err = j.get(ctx, tx, resource)
 		return unlessMissing(err)
 	})
@@ -153,7 +171,7 @@ func (j joined) Read(ctx context.Context, resource string, token fencing.Token) 
 }
 
 func (j joined) Write(ctx context.Context, resource string, token fencing.Token, value string) error {
-	return j.do(ctx, resource, token, func(tx *sql.Tx) error { return j.set(ctx, tx, resource, value) })
+	return j.do(ctx, j.guard.Check, resource, token, func(tx *sql.Tx) error { return j.set(ctx, tx, resource, value) })
 }
 
 func unlessMissing(err error) error {

@@ -143,7 +143,7 @@ func TestCorruptFenceIsRefusedAndKept(t *testing.T) {
 	each(t, defaults, func(t *testing.T, d database) {
 		r := d.resource(t, "r")
 		r.Accepts(5, "kept")
-		for _, damage := range []string{"format = 2", "token = -5"} {
+		for _, damage := range []string{"format = 2", "format = 3", "token = -5"} {
 			run(t, d.db, `UPDATE redfence_fences SET format = 1, token = 5`)
 			run(t, d.db, `UPDATE redfence_fences SET `+damage)
 			r.Fails(t.Context(), 99, fencing.ErrCorrupt)

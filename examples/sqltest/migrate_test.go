@@ -2,6 +2,7 @@ package sqltest
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
@@ -9,20 +10,85 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/fencing/sqlfence"
+	"github.com/redfence/redfence/internal/testkit/fencetest"
 )
+
+// load replaces the table of fences with a fixture.
+func (d database) load(t *testing.T, format string) {
+	run(t, d.db, `DROP TABLE redfence_fences`)
+	fixture, err := os.ReadFile("testdata/" + format + "_" + d.name + ".sql")
+	must(t, err)
+	for statement := range strings.Lines(string(fixture)) {
+		run(t, d.db, strings.TrimSpace(statement))
+	}
+	must(t, d.set(t.Context(), d.db, "report", "kept"))
+}
 
 func TestFormat1(t *testing.T) {
 	each(t, defaults, func(t *testing.T, d database) {
-		run(t, d.db, `DROP TABLE redfence_fences`)
-		fixture, err := os.ReadFile("testdata/format1_" + d.name + ".sql")
-		must(t, err)
-		for statement := range strings.Lines(string(fixture)) {
-			run(t, d.db, strings.TrimSpace(statement))
-		}
-		must(t, d.set(t.Context(), d.db, "report", "kept"))
+		d.load(t, "format1")
 		must(t, d.guard.Migrate(t.Context()))
 		d.resource(t, "report").Fixture()
+	})
+}
+
+func TestFormat1NeedsNoMigrationAndNoNewRight(t *testing.T) {
+	each(t, defaults, func(t *testing.T, d database) {
+		d.load(t, "format1")
+		if d.dialect == sqlfence.Postgres {
+			d.db.SetMaxOpenConns(1)
+			name := scalar(t, d.db, `SELECT current_schema()`)
+			run(t, d.db, strings.ReplaceAll(`CREATE ROLE NAME; GRANT USAGE ON SCHEMA NAME TO NAME;
+				GRANT SELECT, INSERT, UPDATE ON redfence_fences, vals TO NAME; SET ROLE NAME`, "NAME", name))
+		}
+		r := d.resource(t, "report")
+		r.Fixture()
+		r.Accepts(fencetest.FixtureToken+9, "after the readers")
+	})
+}
+
+func TestFormat2(t *testing.T) {
+	each(t, defaults, func(t *testing.T, d database) {
+		d.load(t, "format2")
+		d.resource(t, "report").SharedFixture()
+	})
+}
+
+// The function does what release 1 does with a row, less the lock.
+func TestBesideRelease1(t *testing.T) {
+	each(t, defaults, func(t *testing.T, d database) {
+		d.load(t, "format1")
+		run(t, d.db, `UPDATE redfence_fences SET token = 0`)
+		row := fmt.Sprintf(` WHERE digest = X'%x'`, sha256.Sum256([]byte("report")))
+		if d.dialect == sqlfence.Postgres {
+			row = ` WHERE digest = sha256('report')`
+		}
+		d.resource(t, "report").BesideRelease1(func(token fencing.Token, value string) error {
+			var format, highest int64
+			must(t, d.db.QueryRowContext(t.Context(), `SELECT format, token FROM redfence_fences`+row).Scan(&format, &highest))
+			if format != 1 {
+				return fencing.ErrCorrupt
+			}
+			if err := fencing.Check("report", token, fencing.Token(highest)); err != nil {
+				return err
+			}
+			run(t, d.db, `UPDATE redfence_fences SET token = `+token.String()+row)
+			return d.set(t.Context(), d.db, "report", value)
+		})
+	})
+}
+
+func TestDDLStandsInForMigrate(t *testing.T) {
+	each(t, defaults, func(t *testing.T, d database) {
+		own := sqlfence.WithTable("own")
+		ddl, err := sqlfence.New(nil, d.dialect, own).DDL()
+		must(t, err)
+		run(t, d.db, ddl)
+		r := d.with(own).resource(t, "r")
+		r.Accepts(5, "value")
+		r.Refuses(4, 5)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,6 +32,10 @@ func byDigest(t *testing.T) files {
 
 func (path files) Read(ctx context.Context, resource string, token fencing.Token) (string, error) {
 	return orEmpty(filefence.ReadFile(ctx, path(resource), token))
+}
+
+func (path files) ReadShared(ctx context.Context, resource string, token fencing.Token) (string, error) {
+	return orEmpty(filefence.ReadFileShared(ctx, path(resource), token))
 }
 
 func (path files) Write(ctx context.Context, resource string, token fencing.Token, value string) error {
@@ -64,6 +69,32 @@ func TestFormat1(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	file(t, dir, "report").Fixture()
+}
+
+func TestFormat2(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/format2")))
+	file(t, dir, "report").SharedFixture()
+}
+
+// Release 1 takes only the very line that it would write itself.
+func TestBesideRelease1(t *testing.T) {
+	r := file(t, t.TempDir(), "data")
+	line := func(token fencing.Token) string {
+		return fmt.Sprintf("redfence 1 %d %08x\n", token, crc32.ChecksumIEEE([]byte(token.String())))
+	}
+	r.BesideRelease1(func(token fencing.Token, value string) error {
+		var highest fencing.Token
+		if text, err := os.ReadFile(r.Name + ".fence"); err == nil {
+			if _, err := fmt.Sscanf(string(text), "redfence 1 %d", &highest); err != nil || string(text) != line(highest) {
+				return fencing.ErrCorrupt
+			}
+		}
+		if err := fencing.Check(r.Name, token, highest); err != nil {
+			return err
+		}
+		return errors.Join(os.WriteFile(r.Name+".fence", []byte(line(token)), 0o600), os.WriteFile(r.Name, []byte(value), 0o600))
+	})
 }
 
 func TestLostUpdate(t *testing.T) {

@@ -2,7 +2,7 @@
 // across processes, and after one of them is killed at any point.
 //
 // The file stays a plain file, which other programs may read. Beside it the
-// package keeps NAME.fence, which holds the highest token, and NAME.fence-lock,
+// package keeps NAME.fence, which holds the highest tokens, and NAME.fence-lock,
 // on which calls take turns. NAME.fence-temp exists during a write. Move or
 // delete these only while nothing uses the file.
 //
@@ -30,7 +30,18 @@ const pollInterval = 2 * time.Millisecond
 // or returns [fencing.ErrStale]. If the file is missing from its folder, the
 // token is recorded all the same and the error matches [fs.ErrNotExist].
 func ReadFile(ctx context.Context, path string, token fencing.Token) (data []byte, err error) {
-	err = guard(ctx, path, token, 0o666, func(t target) error {
+	return read(ctx, path, token, fencing.Exclusive)
+}
+
+// ReadFileShared is [ReadFile] for a holder of a shared lock. Only a later
+// ReadFile or [WriteFile] makes token stale. It records token too, so it needs
+// the right to write in the file's folder.
+func ReadFileShared(ctx context.Context, path string, token fencing.Token) ([]byte, error) {
+	return read(ctx, path, token, fencing.Shared)
+}
+
+func read(ctx context.Context, path string, token fencing.Token, access fencing.Access) (data []byte, err error) {
+	err = guard(ctx, path, token, access, 0o666, func(t target) error {
 		data, err = os.ReadFile(t.path)
 		return err
 	})
@@ -45,14 +56,14 @@ func ReadFile(ctx context.Context, path string, token fencing.Token) (data []byt
 // Either belongs to the caller afterwards. Symbolic links are followed and
 // kept; other hard links keep the old contents.
 func WriteFile(ctx context.Context, path string, token fencing.Token, data []byte, perm fs.FileMode) error {
-	return guard(ctx, path, token, perm, func(t target) error {
+	return guard(ctx, path, token, fencing.Exclusive, perm, func(t target) error {
 		return t.replace(t.path, data, perm)
 	})
 }
 
-// guard runs access in the file's turn, once token is on disk. A crash between
+// guard runs use in the file's turn, once token is on disk. A crash between
 // the two leaves a raised fence and the old contents, just as a read does.
-func guard(ctx context.Context, path string, token fencing.Token, perm fs.FileMode, access func(target) error) error {
+func guard(ctx context.Context, path string, token fencing.Token, access fencing.Access, perm fs.FileMode, use func(target) error) error {
 	if err := fencing.Check(path, token, 0); err != nil {
 		return err
 	}
@@ -75,20 +86,21 @@ func guard(ctx context.Context, path string, token fencing.Token, perm fs.FileMo
 	if err := refuseSpecial(t.path); err != nil { // the wait may have been long
 		return fmt.Errorf("filefence: %w", err)
 	}
-	highest, err := readFence(t.path + fenceSuffix)
+	fence, err := readFence(t.path + fenceSuffix)
 	if err != nil {
 		return fmt.Errorf("filefence: %w", err)
 	}
-	if err := fencing.Check(path, token, highest); err != nil {
+	next, err := fence.Admit(path, token, access)
+	if err != nil {
 		return err
 	}
-	if token > highest {
-		err = t.replace(t.path+fenceSuffix, formatFence(token), perm)
+	if next != fence {
+		err = t.replace(t.path+fenceSuffix, formatFence(next), perm)
 	} else {
 		err = t.syncFolder() // whoever recorded this token may have died before this step
 	}
 	if err == nil {
-		err = access(t)
+		err = use(t)
 	}
 	if err != nil {
 		return fmt.Errorf("filefence: %w", err)

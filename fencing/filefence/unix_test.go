@@ -90,6 +90,7 @@ func TestOnlyRegularFilesAreTouched(t *testing.T) {
 func calls(ctx context.Context, path string) map[string]func() error {
 	return map[string]func() error{
 		"read":  func() error { _, err := filefence.ReadFile(ctx, path, 1); return err },
+		"share": func() error { _, err := filefence.ReadFileShared(ctx, path, 1); return err },
 		"write": func() error { return filefence.WriteFile(ctx, path, 1, nil, 0o600) },
 	}
 }

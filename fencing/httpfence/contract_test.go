@@ -24,12 +24,14 @@ type service struct {
 
 func resourceOf(r *http.Request) string { return r.URL.Query().Get("name") }
 
-func startService(t *testing.T, wrap func(http.Handler) http.Handler) service {
+func startService(t *testing.T, wrap, wrapShared func(http.Handler) http.Handler) service {
 	var values fencetest.Map
 	mux := http.NewServeMux()
-	mux.Handle("GET /", wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	read := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, values.Get(resourceOf(r)))
-	})))
+	})
+	mux.Handle("GET /", wrapShared(read))
+	mux.Handle("POST /", wrap(read))
 	mux.Handle("PUT /", wrap(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil {
 			values.Set(resourceOf(r), string(body))
@@ -38,6 +40,11 @@ func startService(t *testing.T, wrap func(http.Handler) http.Handler) service {
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	return service{server.URL, &http.Client{Transport: &httpfence.Transport{Base: server.Client().Transport}}}
+}
+
+func startGuarded(t *testing.T) service {
+	guard := httpfence.New(resourceOf)
+	return startService(t, guard.Wrap, guard.WrapShared)
 }
 
 func (s service) call(ctx context.Context, method, resource string, token fencing.Token, value string) (string, error) {
@@ -58,6 +65,10 @@ func (s service) call(ctx context.Context, method, resource string, token fencin
 }
 
 func (s service) Read(ctx context.Context, resource string, token fencing.Token) (string, error) {
+	return s.call(ctx, http.MethodPost, resource, token, "")
+}
+
+func (s service) ReadShared(ctx context.Context, resource string, token fencing.Token) (string, error) {
 	return s.call(ctx, http.MethodGet, resource, token, "")
 }
 
@@ -68,11 +79,11 @@ func (s service) Write(ctx context.Context, resource string, token fencing.Token
 
 func TestContract(t *testing.T) {
 	t.Parallel()
-	fencetest.Contract(t, startService(t, httpfence.New(resourceOf).Wrap))
+	fencetest.Contract(t, startGuarded(t))
 }
 
 func TestLostUpdate(t *testing.T) {
 	t.Parallel()
 	bare := func(h http.Handler) http.Handler { return h }
-	fencetest.LostUpdate(t, startService(t, httpfence.New(resourceOf).Wrap), startService(t, bare))
+	fencetest.LostUpdate(t, startGuarded(t), startService(t, bare, bare))
 }

@@ -1,6 +1,7 @@
 package httpfence
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -47,13 +48,20 @@ func (g *Guard) SetMaxResources(n int) { g.fences.SetMaxResources(n) }
 // wraps, so next has to finish with the data before it returns. A client that
 // stalls keeps its turn until the server's ReadTimeout or WriteTimeout. A
 // request whose context ends while it waits gets 503.
-func (g *Guard) Wrap(next http.Handler) http.Handler {
+func (g *Guard) Wrap(next http.Handler) http.Handler { return g.wrap(g.fences.Do, next) }
+
+// WrapShared is [Guard.Wrap] for a handler that only reads, and that the holders
+// of a shared lock call. Only a later request through Wrap makes a token stale.
+// Shared requests run side by side, but never beside one through Wrap.
+func (g *Guard) WrapShared(next http.Handler) http.Handler { return g.wrap(g.fences.DoShared, next) }
+
+func (g *Guard) wrap(do func(context.Context, string, fencing.Token, func() error) error, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A read that a cache answers would not raise the fence.
 		w.Header().Set("Cache-Control", "no-store")
 		token, err := RequestToken(r)
 		if err == nil {
-			err = g.fences.Do(r.Context(), g.resource(r), token, func() error {
+			err = do(r.Context(), g.resource(r), token, func() error {
 				next.ServeHTTP(w, r)
 				return nil
 			})

@@ -25,6 +25,10 @@ func (s store) Read(ctx context.Context, key string, token fencing.Token) (strin
 	return orEmpty(s.Get(ctx, key, token))
 }
 
+func (s store) ReadShared(ctx context.Context, key string, token fencing.Token) (string, error) {
+	return orEmpty(s.GetShared(ctx, key, token))
+}
+
 func (s store) Write(ctx context.Context, key string, token fencing.Token, value string) error {
 	return s.Set(ctx, key, token, []byte(value))
 }

@@ -35,7 +35,17 @@ func New(client redis.UniversalClient) *Guard { return &Guard{client: client} }
 // [fencing.ErrStale]. If the key is missing, the token is recorded all the same
 // and the error is [redis.Nil].
 func (g *Guard) Get(ctx context.Context, key string, token fencing.Token) ([]byte, error) {
-	value, err := g.Do(ctx, key, token, get, []string{key}).Text()
+	return valueOf(g.Do(ctx, key, token, get, []string{key}))
+}
+
+// GetShared is [Guard.Get] for a holder of a shared lock. Only a later exclusive
+// access makes token stale.
+func (g *Guard) GetShared(ctx context.Context, key string, token fencing.Token) ([]byte, error) {
+	return valueOf(g.DoShared(ctx, key, token, get, []string{key}))
+}
+
+func valueOf(cmd *redis.Cmd) ([]byte, error) {
+	value, err := cmd.Text()
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +65,17 @@ func (g *Guard) Set(ctx context.Context, key string, token fencing.Token, value 
 // [Guard.Get] and [Guard.Set] use the key as the resource. On a cluster, keys
 // have to be in the slot of a key named resource: give them one hash tag.
 func (g *Guard) Do(ctx context.Context, resource string, token fencing.Token, script *Script, keys []string, args ...any) *redis.Cmd {
+	return g.do(ctx, resource, token, "exclusive", script, keys, args)
+}
+
+// DoShared is [Guard.Do] for a holder of a shared lock. Only a later exclusive
+// access makes token stale. The script must not change the resource, and nothing
+// checks that.
+func (g *Guard) DoShared(ctx context.Context, resource string, token fencing.Token, script *Script, keys []string, args ...any) *redis.Cmd {
+	return g.do(ctx, resource, token, "shared", script, keys, args)
+}
+
+func (g *Guard) do(ctx context.Context, resource string, token fencing.Token, access string, script *Script, keys []string, args []any) *redis.Cmd {
 	if err := cmp.Or(fencing.Check(resource, token, 0), checkKeys(keys), ctx.Err()); err != nil {
 		cmd := redis.NewCmd(ctx)
 		cmd.SetErr(err)
@@ -65,7 +86,7 @@ func (g *Guard) Do(ctx context.Context, resource string, token fencing.Token, sc
 	for _, key := range keys {
 		operands = append(operands, key)
 	}
-	operands = append(append(append(operands, fence), args...), token.String())
+	operands = append(append(append(operands, fence), args...), token.String(), access)
 
 	cmd := g.sendOnce(ctx, "evalsha", script.hash, operands)
 	if redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") {
@@ -78,7 +99,7 @@ func (g *Guard) Do(ctx context.Context, resource string, token fencing.Token, sc
 			cmd.SetErr(&fencing.StaleError{Resource: resource, Token: token, Highest: highest})
 		}
 	case redis.HasErrorPrefix(err, "REDFENCE_CORRUPT "):
-		cmd.SetErr(fmt.Errorf("redisfence: %w: key %q is not a fence of format 1", fencing.ErrCorrupt, fence))
+		cmd.SetErr(fmt.Errorf("redisfence: %w: key %q is not a fence of format 1 or 2", fencing.ErrCorrupt, fence))
 	}
 	return cmd
 }

@@ -18,19 +18,48 @@ import (
 	"github.com/redfence/redfence/fencing/redisfence"
 )
 
-func TestFormat1(t *testing.T) {
-	t.Parallel()
+// startWith starts a server that holds a fixture.
+func startWith(t *testing.T, fixture string) *redis.Client {
 	client := startServer(t)
-	text, err := os.ReadFile("testdata/format1.json")
+	text, err := os.ReadFile(fixture)
 	must(t, err)
 	var commands [][]any
 	must(t, json.Unmarshal(text, &commands))
 	for _, command := range commands {
 		must(t, client.Do(t.Context(), command...).Err())
 	}
+	return client
+}
+
+func TestFormat1(t *testing.T) {
+	t.Parallel()
+	client := startWith(t, "testdata/format1.json")
 	for _, name := range []string{"report", "order:{7}:total", "odd}name"} {
 		key(t, client, name).Fixture()
 	}
+}
+
+func TestFormat2(t *testing.T) {
+	t.Parallel()
+	key(t, startWith(t, "testdata/format2.json"), "report").SharedFixture()
+}
+
+func TestBesideRelease1(t *testing.T) {
+	t.Parallel()
+	client := startServer(t)
+	old, err := os.ReadFile("testdata/release1/fence.lua")
+	must(t, err)
+	script := "local function script(KEYS, ARGV) return redis.call('SET', KEYS[1], ARGV[1]) end\n" + string(old)
+	key(t, client, "k").BesideRelease1(func(token fencing.Token, value string) error {
+		err := client.Eval(t.Context(), script, []string{"k", "redfence:fence:{k}:k"}, value, token.String()).Err()
+		switch {
+		case redis.HasErrorPrefix(err, "REDFENCE_STALE"):
+			return fencing.ErrStale
+		case redis.HasErrorPrefix(err, "REDFENCE_CORRUPT"):
+			return fencing.ErrCorrupt
+		}
+		return err
+	})
 }
 
 func TestCorruptFenceIsRefusedAndKept(t *testing.T) {
@@ -42,6 +71,11 @@ func TestCorruptFenceIsRefusedAndKept(t *testing.T) {
 		{"HSET", fence, "token", "5"},
 		{"HSET", fence, "format", "1"},
 		{"HSET", fence, "format", "2", "token", "5"},
+		{"HSET", fence, "format", "2", "written", "5"},
+		{"HSET", fence, "format", "3", "token", "5", "written", "4"},
+	}
+	for _, written := range []string{"", "5", "6", "-1", "04", "x"} {
+		damage = append(damage, []any{"HSET", fence, "format", "2", "token", "5", "written", written})
 	}
 	for _, token := range []string{"", "0", "-5", "05", "5 ", "1.8e+15", "9223372036854775808"} {
 		damage = append(damage, []any{"HSET", fence, "format", "1", "token", token})
@@ -82,12 +116,14 @@ func TestScriptsBehaveAsUnderEval(t *testing.T) {
 		"#!lua\r\nreturn 1",
 	} {
 		want := client.Eval(ctx, source, keys, args...)
-		got := redisfence.New(client).Do(ctx, "r", 1, redisfence.NewScript(source), keys, args...)
 		if want.Err() != nil && strings.HasPrefix(source, "#!") { // Redis 6.2 has no such line
 			continue
 		}
-		if fmt.Sprint(got.Result()) != fmt.Sprint(want.Result()) {
-			t.Errorf("%q gave %v, %v; EVAL gives %v, %v", source, got.Val(), got.Err(), want.Val(), want.Err())
+		guard, script := redisfence.New(client), redisfence.NewScript(source)
+		for _, got := range []*redis.Cmd{guard.Do(ctx, "r", 1, script, keys, args...), guard.DoShared(ctx, "r", 1, script, keys, args...)} {
+			if fmt.Sprint(got.Result()) != fmt.Sprint(want.Result()) {
+				t.Errorf("%q gave %v, %v; EVAL gives %v, %v", source, got.Val(), got.Err(), want.Val(), want.Err())
+			}
 		}
 	}
 }

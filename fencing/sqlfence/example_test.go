@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"log"
 
 	"github.com/redfence/redfence/fencing"
@@ -29,4 +30,14 @@ func Example() {
 		})
 		log.Println(token, "is stale:", errors.Is(err, fencing.ErrStale))
 	}
+}
+
+func ExampleGuard_DDL() {
+	ddl, err := sqlfence.New(nil, sqlfence.Postgres, sqlfence.WithTable("shop.fences")).DDL()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(ddl)
+	// Output:
+	// CREATE TABLE IF NOT EXISTS "shop"."fences" (digest BYTEA PRIMARY KEY, resource BYTEA, format SMALLINT NOT NULL, token BIGINT NOT NULL);
 }

@@ -8,22 +8,11 @@ import (
 	"time"
 )
 
-// boundTransaction sets the idle timeout on PostgreSQL, where the setting ends
-// with the transaction.
-func (g *Guard) boundTransaction(ctx context.Context, tx *sql.Tx) error {
-	if g.dialect != Postgres || g.idleTimeout == 0 {
-		return nil
-	}
-	const lower = `SELECT set_config('idle_in_transaction_session_timeout', $1::text, true)
-		WHERE current_setting('idle_in_transaction_session_timeout')::interval NOT BETWEEN '1ms' AND $1::text::interval`
-	_, err := tx.ExecContext(ctx, lower, fmt.Sprintf("%dms", roundUp(g.idleTimeout, time.Millisecond)))
-	return err
-}
-
 // boundSession sets the idle timeout on MySQL, where the setting would follow
 // the connection back into the pool. The caller runs restore before that.
 func (g *Guard) boundSession(ctx context.Context, conn *sql.Conn) (restore func(), err error) {
-	if g.dialect != MySQL || g.idleTimeout == 0 {
+	timeout := g.table.IdleTimeout(time.Second)
+	if g.dialect != MySQL || timeout == 0 {
 		return func() {}, nil
 	}
 	var old int64
@@ -38,7 +27,5 @@ func (g *Guard) boundSession(ctx context.Context, conn *sql.Conn) (restore func(
 		}
 		return err
 	}
-	return func() { _ = set(old) }, set(min(old, roundUp(g.idleTimeout, time.Second)))
+	return func() { _ = set(old) }, set(min(old, timeout))
 }
-
-func roundUp(d, unit time.Duration) int64 { return int64((d + unit - 1) / unit) }

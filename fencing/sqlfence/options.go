@@ -1,26 +1,18 @@
 package sqlfence
 
-import "time"
+import (
+	"time"
 
-const (
-	defaultTable = "redfence_fences"
-	// Below InnoDB's 50 s wait for a lock, so that the next holder outlasts it.
-	defaultIdleTimeout = 30 * time.Second
-	maxIdleTimeout     = 24 * time.Hour
+	"github.com/redfence/redfence/internal/fencetable"
 )
 
-type settings struct {
-	table       string
-	idleTimeout time.Duration
-}
-
 // An Option changes a setting of a [Guard].
-type Option struct{ apply func(*settings) }
+type Option struct{ apply func(*fencetable.Settings) }
 
 // WithTable names the table of fences, as NAME or SCHEMA.NAME, with letter case
 // kept. The default is redfence_fences.
 func WithTable(name string) Option {
-	return Option{func(s *settings) { s.table = name }}
+	return Option{func(s *fencetable.Settings) { s.Table = name }}
 }
 
 // WithIdleTimeout bounds how long a holder that pauses inside a transaction can
@@ -33,5 +25,5 @@ func WithTable(name string) Option {
 // On PostgreSQL it holds for [Guard.Do] and [Guard.Check]. On MySQL it holds for
 // Do, rounded up to whole seconds. SQLite has no server to enforce it.
 func WithIdleTimeout(d time.Duration) Option {
-	return Option{func(s *settings) { s.idleTimeout = d }}
+	return Option{func(s *fencetable.Settings) { s.IdleTimeout = d }}
 }

@@ -28,10 +28,17 @@ func TestInvalidSettingIsNamedByEveryMethod(t *testing.T) {
 		{with(sqlfence.WithTable(strings.Repeat("f", 64))), "table"},
 	} {
 		ctx := t.Context()
-		for _, err := range []error{bad.guard.Migrate(ctx), bad.guard.Do(ctx, "r", 1, nil), bad.guard.Check(ctx, nil, "r", 1)} {
+		for _, err := range []error{bad.guard.Migrate(ctx), bad.guard.Do(ctx, "r", 1, nil), bad.guard.Check(ctx, nil, "r", 1),
+			bad.guard.DoShared(ctx, "r", 1, nil), bad.guard.CheckShared(ctx, nil, "r", 1)} {
 			if err == nil || !strings.Contains(err.Error(), bad.names) {
 				t.Errorf("got %v, want an error that names %q", err, bad.names)
 			}
 		}
+	}
+}
+
+func TestDDLRefusesAnInvalidTable(t *testing.T) {
+	if ddl, err := sqlfence.New(nil, sqlfence.Postgres, sqlfence.WithTable("a b")).DDL(); ddl != "" || err == nil {
+		t.Errorf("got %q, %v", ddl, err)
 	}
 }

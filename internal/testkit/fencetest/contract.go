@@ -19,6 +19,7 @@ import (
 type Store interface {
 	Read(ctx context.Context, resource string, token fencing.Token) (string, error)
 	Write(ctx context.Context, resource string, token fencing.Token, value string) error
+	ReadShared(ctx context.Context, resource string, token fencing.Token) (string, error)
 }
 
 // Contract checks the fencing rule on an empty store.
@@ -34,7 +35,15 @@ func Contract(t *testing.T, store Store) {
 		{"EndedContextChangesNothing", endedContextChangesNothing},
 		{"NamesAreExactBytes", namesAreExactBytes},
 		{"HighestWinsTheFirstUse", highestWinsTheFirstUse},
-		{"NoOlderWriteFollowsARead", noOlderWriteFollowsARead},
+		{"NoOlderWriteFollowsARead", func(r Resource) { noOlderWriteFollows(r, store.Read) }},
+		{"SharedReadersDoNotRefuseOneAnother", sharedReadersDoNotRefuseOneAnother},
+		{"SharedReadShutsOutAnOlderWriter", sharedReadShutsOutAnOlderWriter},
+		{"ExclusiveAccessShutsOutAnOlderReader", exclusiveAccessShutsOutAnOlderReader},
+		{"SharedTokensCompareExactly", sharedTokensCompareExactly},
+		{"AnyOrderFollowsTheRule", anyOrderFollowsTheRule},
+		{"CrowdOfSharedReadersPasses", crowdOfSharedReadersPasses},
+		{"NoOlderWriteFollowsASharedRead", func(r Resource) { noOlderWriteFollows(r, store.ReadShared) }},
+		{"SharedReadNeverSeesALaterWrite", sharedReadNeverSeesALaterWrite},
 	} {
 		t.Run(rule.name, func(t *testing.T) { rule.check(Resource{t, store, rule.name}) })
 	}
@@ -67,17 +76,23 @@ func (r Resource) Holds(token fencing.Token, want string) {
 func (r Resource) Refuses(token, highest fencing.Token) {
 	r.T.Helper()
 	for _, err := range r.try(r.T.Context(), token) {
-		stale, ok := errors.AsType[*fencing.StaleError](err)
-		if !ok || !errors.Is(err, fencing.ErrStale) || stale.Token != token || stale.Highest != highest {
-			r.T.Fatalf("token %d after %d on %.40q: got %v, want a StaleError with both", token, highest, r.Name, err)
-		}
+		r.isStale(err, token, highest)
 	}
 }
 
-// Fails expects both a read and a write with token to fail with want.
+func (r Resource) isStale(err error, token, highest fencing.Token) {
+	r.T.Helper()
+	stale, ok := errors.AsType[*fencing.StaleError](err)
+	if !ok || !errors.Is(err, fencing.ErrStale) || stale.Token != token || stale.Highest != highest {
+		r.T.Fatalf("token %d after %d on %.40q: got %v, want a StaleError with both", token, highest, r.Name, err)
+	}
+}
+
+// Fails expects every kind of access with token to fail with want.
 func (r Resource) Fails(ctx context.Context, token fencing.Token, want error) {
 	r.T.Helper()
-	for _, err := range r.try(ctx, token) {
+	_, err := r.Store.ReadShared(ctx, r.Name, token)
+	for _, err := range append(r.try(ctx, token), err) {
 		if !errors.Is(err, want) {
 			r.T.Fatalf("token %d on %.40q: got %v, want %v", token, r.Name, err, want)
 		}
@@ -102,9 +117,14 @@ const FixtureToken fencing.Token = 1798218000000001
 func (r Resource) Fixture() {
 	r.T.Helper()
 	r.Refuses(FixtureToken-1, FixtureToken)
+	r.RefusesShared(FixtureToken-1, FixtureToken)
+	r.Shares(FixtureToken, "kept")
 	r.Holds(FixtureToken, "kept")
 	r.Accepts(FixtureToken+1, "later")
 	r.Refuses(FixtureToken, FixtureToken+1)
+	r.Shares(FixtureToken+3, "later")
+	r.Shares(FixtureToken+2, "later")
+	r.RefusesShared(FixtureToken, FixtureToken+1)
 }
 
 func lowerIsRefused(r Resource) {
@@ -127,10 +147,12 @@ func readRaisesTheFence(r Resource) {
 	r.Refuses(2, 3)
 }
 
-// The steps cross the places where text order, 32 bits, Lua's printing and
+// awkwardTokens cross the places where text order, 32 bits, Lua's printing and
 // float64 go wrong.
+var awkwardTokens = []fencing.Token{2, 10, 100, 1 << 31, 1 << 32, 1e10, 1e10 + 2, 1e14 + 1, 18e14 + 1, 1<<53 + 1, 1e18, math.MaxInt64}
+
 func tokensCompareExactly(r Resource) {
-	for _, token := range []fencing.Token{2, 10, 100, 1 << 31, 1 << 32, 1e10, 1e10 + 2, 1e14 + 1, 18e14 + 1, 1<<53 + 1, 1e18, math.MaxInt64} {
+	for _, token := range awkwardTokens {
 		r.Accepts(token-1, "earlier")
 		r.Accepts(token, token.String())
 		r.Refuses(token-1, token)
@@ -167,6 +189,7 @@ func namesAreExactBytes(r Resource) {
 		r.named(name).Accepts(fencing.Token(1000-i), strconv.Itoa(i))
 	}
 	for i, name := range names {
+		r.named(name).RefusesShared(1, fencing.Token(1000-i))
 		r.named(name).Refuses(1, fencing.Token(1000-i))
 		r.named(name).Holds(fencing.Token(1000-i), strconv.Itoa(i))
 	}
@@ -197,7 +220,7 @@ func highestWinsTheFirstUse(r Resource) {
 
 // If check and access were two steps, a write that had passed its check could
 // land between the next holder's two reads.
-func noOlderWriteFollowsARead(r Resource) {
+func noOlderWriteFollows(r Resource, read func(context.Context, string, fencing.Token) (string, error)) {
 	const rounds, writers, writes = 10, 3, 10
 	for token := fencing.Token(1); token <= rounds; token++ {
 		var all sync.WaitGroup
@@ -215,7 +238,7 @@ func noOlderWriteFollowsARead(r Resource) {
 			})
 		}
 		<-wrote
-		seen, err := r.Store.Read(r.T.Context(), r.Name, token+1)
+		seen, err := read(r.T.Context(), r.Name, token+1)
 		all.Wait()
 		if err != nil {
 			r.T.Fatal(err)

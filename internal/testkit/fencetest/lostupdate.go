@@ -23,6 +23,11 @@ func (u Unguarded) Read(ctx context.Context, resource string, _ fencing.Token) (
 	return u.Get(ctx, resource)
 }
 
+// ReadShared implements [Store].
+func (u Unguarded) ReadShared(ctx context.Context, resource string, _ fencing.Token) (string, error) {
+	return u.Get(ctx, resource)
+}
+
 // Write implements [Store].
 func (u Unguarded) Write(ctx context.Context, resource string, _ fencing.Token, value string) error {
 	return u.Set(ctx, resource, value)

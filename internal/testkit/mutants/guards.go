@@ -3,9 +3,12 @@ package main
 const (
 	sqlTests = "./examples/sqltest"
 
-	fileGo = "fencing/filefence/filefence.go"
-	idleGo = "fencing/sqlfence/idle.go"
-	sqlGo  = "fencing/sqlfence/sqlfence.go"
+	fenceGo   = "fencing/fence.go"
+	fenceLua  = "fencing/redisfence/fence.lua"
+	fileGo    = "fencing/filefence/filefence.go"
+	idleGo    = "fencing/sqlfence/idle.go"
+	sqlGo     = "internal/fencetable/transaction.go"
+	sqlRowsGo = "internal/fencetable/rows.go"
 )
 
 var noRefusal = []edit{{"fencing/token.go", "if token < highest {", "if false {"}}
@@ -16,10 +19,10 @@ var guardMutants = []mutant{
 	{"the guard's refusal in a file", "./fencing/filefence", "TestContract", noRefusal},
 	{"the guard's refusal in SQL", sqlTests, "TestContract", noRefusal},
 	{"the guard's refusal in Redis", "./fencing/redisfence", "TestContract", []edit{
-		{"fencing/redisfence/fence.lua", "if below(token, highest) then", "if false then"},
+		{fenceLua, "if below(token, least) then", "if false then"},
 	}},
 	{"the guard's turn over HTTP", "./fencing/httpfence", "TestRequestsForOneResourceDoNotInterleave", []edit{
-		{"fencing/memory.go", "NewWeighted(1)", "NewWeighted(1000)"},
+		{"fencing/memory.go", "parts := allParts", "parts := int64(1)"},
 	}},
 	{"the guard's fences kept when it is full", "./fencing/httpfence", "TestFullGuardRefusesNewResourcesAndForgetsNone", []edit{
 		{"fencing/memory.go", `return fmt.Errorf("%w: the limit is %d", ErrFull, g.maxResources)`, "clear(g.fences); _ = fmt.Sprint()"},
@@ -31,12 +34,55 @@ var guardMutants = []mutant{
 		{fileGo, "t.replace(t.path, data, perm)", "os.WriteFile(t.path, data, perm)"},
 	}},
 	{"the guard's token committed before the work", sqlTests, "TestFailureRollsBackTheWorkButNotTheToken", []edit{
-		{sqlGo, "case raised:", "case raised && false:"},
+		{sqlGo, "case unrecorded, kind", "case unrecorded && false, kind"},
 	}},
 	{"the guard's idle timeout on PostgreSQL", sqlTests, "TestServerEndsAPausedHolder", []edit{
-		{idleGo, "g.dialect != Postgres", "true"},
+		{sqlGo, "t.dialect != Postgres", "true"},
 	}},
 	{"the guard's idle timeout on MySQL", sqlTests, "TestServerEndsAPausedHolder", []edit{
 		{idleGo, "g.dialect != MySQL", "true"},
+	}},
+
+	{"the guard's refusal of a stale reader", "./fencing", "TestContract/ExclusiveAccessShutsOutAnOlderReader", []edit{
+		{fenceGo, "least, next = f.Written,", "least, next = 0,"},
+	}},
+	{"the guard's refusal of a stale reader in Redis", "./fencing/redisfence", "TestContract/ExclusiveAccessShutsOutAnOlderReader", []edit{
+		{fenceLua, "shared and written or highest", "shared and '0' or highest"},
+	}},
+	{"the guard's record of a reader", "./fencing", "TestContract/SharedReadShutsOutAnOlderWriter", []edit{
+		{fenceGo, "max(f.Highest, token)", "f.Highest"},
+	}},
+	{"the guard's record of a reader in Redis", "./fencing/redisfence", "TestContract/SharedReadShutsOutAnOlderWriter", []edit{
+		{fenceLua, "shared and below(highest, token)", "false"},
+	}},
+	{"the guard's record of a reader in SQL", sqlTests, "TestSharedTransactionCannotWrite", []edit{
+		{sqlGo, "return next != fence, err", "return next != fence && false, err"},
+	}},
+	{"the guard's highest reader kept", "./fencing", "TestContract/SharedReadShutsOutAnOlderWriter", []edit{
+		{fenceGo, "max(f.Highest, token)", "token"},
+	}},
+	{"the guard's highest reader kept in Redis", "./fencing/redisfence", "TestContract/SharedReadShutsOutAnOlderWriter", []edit{
+		{fenceLua, "shared and below(highest, token)", "shared and token ~= written"},
+	}},
+	{"the guard's record of a write with a reader's token in Redis", "./fencing/redisfence", "TestContract/ExclusiveAccessShutsOutAnOlderReader", []edit{
+		{fenceLua, "not shared and token ~= written", "not shared and token ~= highest"},
+	}},
+	{"the guard's turn between readers and a writer", "./fencing", "TestSharedCallsOverlapAndAWriterWaitsOnlyForThoseAhead", []edit{
+		{"fencing/memory.go", "parts = 1", "parts = 0"},
+	}},
+	{"the guard's snapshot for a reader in SQL", sqlTests, "TestPausedReaderBlocksNobodyAndSeesNoLaterWrite", []edit{
+		{"fencing/sqlfence/driver.go", ", Isolation: sql.LevelRepeatableRead", ""},
+	}},
+	{"the guard's record of the last writer in SQL", sqlTests, "TestBesideRelease1", []edit{
+		{sqlRowsGo, "int64(next.Written), second", "int64(0), second"},
+	}},
+	{"the guard's format 2 in SQL, which release 1 refuses", sqlTests, "TestBesideRelease1", []edit{
+		{sqlRowsGo, "format = twoRows", "format = oneRow"},
+	}},
+	{"the guard's format 2 in Redis, which release 1 refuses", "./fencing/redisfence", "TestBesideRelease1", []edit{
+		{fenceLua, "'format', '2', 'token'", "'format', '1', 'token'"},
+	}},
+	{"the guard's format 2 in a file, which release 1 refuses", "./fencing/filefence", "TestBesideRelease1", []edit{
+		{"fencing/filefence/format.go", "if f.Written != f.Highest {", "if false {"},
 	}},
 }
