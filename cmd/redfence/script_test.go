@@ -27,7 +27,7 @@ import (
 // helpers are the shell scripts that every test script finds in its folder.
 var helpers = map[string]string{
 	// Records its token, and holds the lock until a signal comes.
-	"hold": "echo $REDFENCE_TOKEN >>tokens; echo holding; exec sleep 600",
+	"hold": "echo $REDFENCE_TOKEN >>tokens; echo holding; exec cat leash",
 	// Records its token.
 	"note": "echo $REDFENCE_TOKEN >>tokens",
 	// Prints whether any process named in a file still runs. A zombie does not.
@@ -47,7 +47,7 @@ func TestScripts(t *testing.T) {
 				}
 			}
 			env.Values[worldKey{}] = &world{started: map[string]*started{}}
-			return nil
+			return makeLeash(env)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"masters": with((*world).startMasters), "master": with((*world).master), "redis": with((*world).redis),
@@ -57,6 +57,20 @@ func TestScripts(t *testing.T) {
 			"await": with((*world).await), "rising": with((*world).rising),
 		},
 	})
+}
+
+// makeLeash makes the FIFO "leash". A process that reads it waits until the
+// script is over and no longer, even if the runner under test fails to end it.
+func makeLeash(env *testscript.Env) error {
+	path := filepath.Join(env.WorkDir, "leash")
+	if err := unix.Mkfifo(path, 0o600); err != nil {
+		return err
+	}
+	leash, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err == nil {
+		env.Defer(func() { _, _ = os.Remove(path), leash.Close() })
+	}
+	return err
 }
 
 // A world is what one script has started.
