@@ -23,6 +23,9 @@ var commandMutants = []mutant{
 	{"the runner's watchdog", command, "TestScripts/run_group", []edit{
 		{"cmd/redfence/internal/runner/watchdog_unix.go", "now + time.Until(killAt)", "now + time.Hour"},
 	}},
+	{"the runner replacing its watchdog", command, "TestScripts/run_watchdog", []edit{
+		{jobGo, "return j.watchdog.revive()", "return nil"},
+	}},
 	{"the runner ending strays", command, "TestScripts/run_strays", []edit{
 		{superviseGo, "s.job.abandon()", ""},
 	}},

@@ -28,8 +28,8 @@ type job struct {
 }
 
 func startJob(cmd *exec.Cmd, watchdogArgs []string, killAt time.Time) (*job, error) {
-	dog, err := startWatchdog(watchdogArgs)
-	if err != nil {
+	dog := &watchdog{args: watchdogArgs}
+	if err := dog.start(); err != nil {
 		return nil, err
 	}
 	j := &job{events: make(chan os.Signal, 64), terminal: openTerminal(), watchdog: dog, strays: newStrays()}
@@ -39,7 +39,7 @@ func startJob(cmd *exec.Cmd, watchdogArgs []string, killAt time.Time) (*job, err
 	tieToRunner(cmd.SysProcAttr)
 	j.terminal.lendAtStart(cmd.SysProcAttr)
 
-	err = cmd.Start()
+	err := cmd.Start()
 	// We take the terminal back, and write to it, from the background. This
 	// comes after the start, since the command would inherit it.
 	signal.Ignore(syscall.SIGTTOU)
@@ -61,6 +61,9 @@ func (j *job) close() {
 
 // killBy has the group killed at t, even if the runner is stopped by then.
 func (j *job) killBy(t time.Time) { j.watchdog.set(j.pid, t) }
+
+// keepWatched replaces the watchdog if it has died.
+func (j *job) keepWatched() error { return j.watchdog.revive() }
 
 // signalGroup fails only where no process is left that we may signal.
 func (j *job) signalGroup(sig syscall.Signal) { _ = syscall.Kill(-j.pid, sig) }
@@ -114,7 +117,9 @@ func (j *job) reap() {
 		switch {
 		case pid <= 0:
 			return
-		case pid == j.watchdog.pid && !ws.Stopped():
+		case pid == j.watchdog.pid && ws.Stopped():
+			_ = syscall.Kill(pid, syscall.SIGCONT)
+		case pid == j.watchdog.pid:
 			j.watchdog.pid = 0
 		case pid != j.pid:
 		case ws.Stopped():

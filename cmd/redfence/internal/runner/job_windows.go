@@ -86,6 +86,7 @@ func (j *job) gone() bool { return j.exited && j.ended }
 func (*job) pass(syscall.Signal)           {}
 func (*job) handle(os.Signal, func() bool) {}
 func (*job) killBy(time.Time)              {}
+func (*job) keepWatched() error            { return nil }
 func (*job) abandon()                      {}
 func (*job) terminateStrays()              {}
 

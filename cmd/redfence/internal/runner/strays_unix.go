@@ -34,7 +34,7 @@ func (j *job) findStrays() []int {
 	}
 	return slices.DeleteFunc(children(), func(pid int) bool {
 		group, _ := syscall.Getpgid(pid)
-		return group == j.pid || slices.Contains(j.strays.spared, group)
+		return group == j.pid || pid == j.watchdog.pid || slices.Contains(j.strays.spared, group)
 	})
 }
 

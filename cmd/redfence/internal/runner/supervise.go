@@ -31,6 +31,7 @@ type supervisor struct {
 	killAt time.Time // as the watchdog knows it
 	lost   error
 	hungUp time.Time // when HUP last came
+	warned bool      // that there is no watchdog
 }
 
 // supervise runs the command, and returns once its process group has ended.
@@ -129,6 +130,11 @@ func (s *supervisor) pause(d time.Duration) {
 	case <-time.After(min(d, s.untilDue())):
 	}
 	s.job.reap()
+	if err := s.job.keepWatched(); err != nil && !s.warned {
+		s.warned = true
+		// A stderr that blocks must not hold up the command's only guard.
+		go s.Say("%v; trying on, since without it the command may outlive a runner that is killed or stopped", err)
+	}
 }
 
 // stopGroup ends the command, or what it has left behind, which must not

@@ -19,8 +19,11 @@ import (
 // after SIGKILL or SIGSTOP. The parent-death signal is not enough. It reaches
 // only the command and not its children, and a stop does not send it.
 type watchdog struct {
-	pid    int // zero once it has been reaped
-	orders *os.File
+	args    []string
+	pid     int // zero once it has been reaped
+	orders  *os.File
+	latest  order     // for a successor
+	started time.Time // or tried to
 }
 
 // An order is the one message from a runner to its watchdog.
@@ -35,7 +38,8 @@ func uptime() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func startWatchdog(args []string) (_ *watchdog, err error) {
+func (w *watchdog) start() (err error) {
+	w.started = time.Now()
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot start the watchdog: %w", err)
@@ -43,30 +47,47 @@ func startWatchdog(args []string) (_ *watchdog, err error) {
 	}()
 	self, err := executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	theirs, ours, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = theirs.Close() }()
-	cmd := exec.Command(self, args...)
+	cmd := exec.Command(self, w.args...)
 	cmd.Args[0], cmd.Stdin = os.Args[0], theirs
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of what stops our job
 	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, ours.Close())
+		return errors.Join(err, ours.Close())
 	}
-	w := &watchdog{pid: cmd.Process.Pid, orders: ours}
-	return w, cmd.Process.Release()
+	w.pid, w.orders = cmd.Process.Pid, ours
+	return cmd.Process.Release()
+}
+
+// revive replaces a watchdog that has died, at a pace that suits one that keeps dying.
+func (w *watchdog) revive() error {
+	if w.pid != 0 || time.Since(w.started) < lookInterval {
+		return nil
+	}
+	w.stop()
+	if err := w.start(); err != nil {
+		return err
+	}
+	w.send()
+	return nil
 }
 
 func (w *watchdog) set(group int, killAt time.Time) {
 	// A pause between the two readings makes the time earlier, never later.
 	now := uptime()
-	o := order{int64(group), now + time.Until(killAt)}
+	w.latest = order{int64(group), now + time.Until(killAt)}
+	w.send()
+}
+
+func (w *watchdog) send() {
 	// Without a watchdog that reads, the runner still does its own part.
 	_ = w.orders.SetWriteDeadline(time.Now().Add(lookInterval))
-	_ = binary.Write(w.orders, binary.BigEndian, o)
+	_ = binary.Write(w.orders, binary.BigEndian, w.latest)
 }
 
 func (w *watchdog) stop() {
