@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,47 +23,30 @@ The masters are redis-server processes if one is on PATH, and embedded otherwise
 		Example: "  redfence demo",
 		Args:    cobra.NoArgs,
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			return withOwnMasters(cmd.Context(), func(ctx context.Context, masters *redlocktest.Group) error {
-				fmt.Println(describeOwn(masters))
-				return demo.Run(ctx, os.Stdout, masters)
-			})
+			ctx, stop := untilSignal(cmd.Context())
+			defer stop()
+			masters, err := redlocktest.New(demo.Masters)
+			if err != nil {
+				return err
+			}
+			fmt.Println(describeOwn(demo.Masters, masters.Binary()))
+			return errors.Join(demo.Run(ctx, os.Stdout, masters), masters.Close())
 		}),
 	}
 }
 
-func newDev() *cobra.Command {
-	return &cobra.Command{
-		Use:   "dev",
-		Short: "Keep five masters running for development",
-		Long: `Keep five masters running on loopback until interrupted, and print the
-REDFENCE_MASTERS line for them. They store nothing.`,
-		Example: "  redfence dev    # then paste the line it prints into another terminal",
-		Args:    cobra.NoArgs,
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			return withOwnMasters(cmd.Context(), func(ctx context.Context, masters *redlocktest.Group) error {
-				fmt.Fprintln(os.Stderr, describeOwn(masters), "Ctrl-C stops them. In another terminal:")
-				fmt.Printf("export REDFENCE_MASTERS=%s\n", strings.Join(masters.Addrs(), ","))
-				<-ctx.Done()
-				return nil
-			})
-		}),
-	}
+// untilSignal catches what would end the program and leave its masters behind.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 }
 
-// withOwnMasters runs fn on a new group, which even a signal does not leave behind.
-func withOwnMasters(ctx context.Context, fn func(context.Context, *redlocktest.Group) error) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	defer stop()
-	masters, err := redlocktest.New(demo.Masters)
-	if err != nil {
-		return err
+func describeOwn(count int, binary string) string {
+	running, each := fmt.Sprintf("%d masters are running", count), "each "
+	if count == 1 {
+		running, each = "One master is running", ""
 	}
-	return errors.Join(fn(ctx, masters), masters.Close())
-}
-
-func describeOwn(masters *redlocktest.Group) string {
-	if masters.Binary() == "" {
-		return "Five masters are running, embedded in this process: there is no redis-server on PATH."
+	if binary == "" {
+		return running + ", embedded in this process: there is no redis-server on PATH."
 	}
-	return fmt.Sprintf("Five masters are running, each a process of %s.", masters.Binary())
+	return fmt.Sprintf("%s, %sa process of %s.", running, each, binary)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,7 +55,7 @@ func TestScripts(t *testing.T) {
 			"ports": with((*world).ports), "sentinel": with((*world).sentinel), "certificates": with((*world).certificates),
 			"links": with((*world).startLinks), "cut": with((*world).cut),
 			"exits": with((*world).exits), "start": with((*world).start), "signal": with((*world).signal), "finish": with((*world).finish),
-			"await": with((*world).await), "rising": with((*world).rising),
+			"await": with((*world).await), "rising": with((*world).rising), "portrange": with((*world).portRange),
 		},
 	})
 }
@@ -148,6 +149,29 @@ func (*world) ports(ts *testscript.TestScript, args []string) {
 		ts.Check(err)
 		ts.Defer(func() { _ = port.Close() })
 		ts.Setenv(name, strconv.Itoa(port.Number))
+	}
+}
+
+// portrange NAME... sets the variables to free ports that follow one another.
+func (w *world) portRange(ts *testscript.TestScript, args []string) {
+	found := eventually(func() bool {
+		w.ports(ts, args[:1])
+		for i, name := range args[1:] {
+			port := strconv.Itoa(number(ts, ts.Getenv(args[0])) + i + 1)
+			claim, err := net.ListenPacket("udp", "127.0.0.1:"+port) // as ReservePort does
+			if err != nil {
+				return false
+			}
+			ts.Defer(func() { _ = claim.Close() })
+			if l, err := net.Listen("tcp", "127.0.0.1:"+port); err != nil || l.Close() != nil {
+				return false
+			}
+			ts.Setenv(name, port)
+		}
+		return true
+	})
+	if !found {
+		ts.Fatalf("no free ports in a row")
 	}
 }
 

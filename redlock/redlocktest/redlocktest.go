@@ -9,7 +9,6 @@
 package redlocktest
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/redfence/redfence/internal/testkit/testbed"
@@ -52,16 +51,7 @@ func New(n int) (*Group, error) {
 	if n < 1 || n > quorum.MaxVoters {
 		return nil, fmt.Errorf("redlocktest: a group has 1 to %d masters, not %d", quorum.MaxVoters, n)
 	}
-	binary, err := testbed.FindBinary()
-	var servers testbed.Group
-	switch {
-	case err == nil:
-		servers, err = testbed.StartProcesses(n, testbed.Config{})
-	case errors.Is(err, testbed.ErrNoBinary):
-		servers, err = testbed.StartGroup(n, func(int) (testbed.Server, error) { return testbed.NewEmbedded() })
-	default:
-		err = fmt.Errorf("REDIS_SERVER: %w", err)
-	}
+	servers, binary, err := testbed.StartLocal(n, 0)
 	if err != nil {
 		return nil, fmt.Errorf("redlocktest: %w", err)
 	}

@@ -20,9 +20,9 @@ type Embedded struct {
 	thawed chan struct{}        // nil unless the server is paused
 }
 
-// NewEmbedded prepares a server, without starting it.
-func NewEmbedded() (*Embedded, error) {
-	port, err := ReservePort()
+// NewEmbedded prepares a server, without starting it. Port zero picks a free one.
+func NewEmbedded(number int) (*Embedded, error) {
+	port, err := takePort(number)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ const (
 // any process picks it again, even while nothing listens on it.
 type Port struct {
 	Number int
-	claim  net.PacketConn // the UDP port of the same number
+	claim  net.PacketConn // the UDP port of the same number; nil if the caller chose it
 }
 
 // ReservePort finds a free port.
@@ -39,11 +39,28 @@ func ReservePort() (*Port, error) {
 	return nil, fmt.Errorf("no free loopback port: %w", err)
 }
 
+// takePort returns the port with a number, which must be free, or for zero reserves any.
+func takePort(number int) (*Port, error) {
+	if number == 0 {
+		return ReservePort()
+	}
+	// A server that is there already would answer in place of ours.
+	p := &Port{Number: number}
+	l, err := net.Listen("tcp", p.Addr())
+	if err != nil {
+		return nil, err
+	}
+	return p, l.Close()
+}
+
 // Addr returns the port as host:port.
 func (p *Port) Addr() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(p.Number)) }
 
 // Close gives the port up. It is harmless twice.
 func (p *Port) Close() error {
+	if p.claim == nil {
+		return nil
+	}
 	if err := p.claim.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}

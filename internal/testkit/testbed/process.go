@@ -20,6 +20,7 @@ const startTimeout = 30 * time.Second
 type Config struct {
 	Args []string // more arguments; they override the defaults, which store nothing
 	Env  []string // more environment variables
+	Port int      // zero picks a free one
 }
 
 // A Process is a [Server] that is a real redis-server process.
@@ -40,7 +41,7 @@ func NewProcess(config Config) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	port, err := ReservePort()
+	port, err := takePort(config.Port)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 
@@ -54,6 +55,25 @@ func StartGroup(n int, create func(i int) (Server, error)) (Group, error) {
 // StartProcesses starts n redis-server processes with the same settings.
 func StartProcesses(n int, config Config) (Group, error) {
 	return StartGroup(n, func(int) (Server, error) { return NewProcess(config) })
+}
+
+// StartLocal starts n processes of the program that it returns or, where none
+// is installed, embedded servers. Their ports count up from first, unless that is zero.
+func StartLocal(n, first int) (g Group, binary string, err error) {
+	if binary, err = FindBinary(); err != nil && !errors.Is(err, ErrNoBinary) {
+		return nil, "", fmt.Errorf("REDIS_SERVER: %w", err)
+	}
+	g, err = StartGroup(n, func(i int) (Server, error) {
+		port := 0
+		if first != 0 {
+			port = first + i
+		}
+		if binary == "" {
+			return NewEmbedded(port)
+		}
+		return NewProcess(Config{Port: port})
+	})
+	return g, binary, err
 }
 
 // Addrs returns each server's host:port.
