@@ -43,19 +43,24 @@ With --listen, print each change of leader until interrupted.`,
 		case *asJSON:
 			return usage("--json goes with --listen")
 		}
-		if err := j.split(cmd, c, args); err != nil {
+		dash := cmd.ArgsLenAtDash()
+		if dash < 1 || dash == len(args) {
+			return usage("a lock name, then --, then a command are needed: redfence %s", cmd.Use)
+		}
+		j.names, j.command = args[:dash], args[dash:]
+		if err := c.masters.checkNames(j.names); err != nil {
 			return err
 		}
 		if len(j.names) > 1 {
 			return usage("an election has one name, not %d", len(j.names))
 		}
-		return j.withRunner(c, campaign)
+		return j.withRunner(c, j.campaign)
 	})
 	return cmd
 }
 
 // campaign is election.Run for a process, which needs the lease to time its signals.
-func campaign(r *runner.Runner, q runner.Request) error {
+func (j *job) campaign(r *runner.Runner, q runner.Request) error {
 	// A standby must not learn of a typo on the day it is needed.
 	if err := r.CheckCommand(); err != nil {
 		return err
@@ -63,9 +68,9 @@ func campaign(r *runner.Runner, q runner.Request) error {
 	for {
 		lease, err := r.Acquire(q)
 		if err != nil {
-			return err
+			return j.refusal(err)
 		}
-		if err = runUnder(r, lease); !errors.Is(err, redlock.ErrLost) || r.Signalled() {
+		if err = j.runUnder(r, lease); !errors.Is(err, redlock.ErrLost) || r.Signalled() {
 			return err
 		}
 		say("%v; campaigning again", err)

@@ -1,52 +1,50 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/redfence/redfence/cmd/redfence/internal/nest"
 	"github.com/redfence/redfence/cmd/redfence/internal/runner"
+	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/redlock"
 )
 
 const (
 	defaultTTL      = 10 * time.Second
 	watchdogCommand = "watchdog"
+	// Linux passes on no variable of more than 128 KiB.
+	maxNamesSize = 128<<10 - len("REDFENCE_LOCK=\x00")
 )
 
 // A job is the flags and arguments that run and elect share.
 type job struct {
+	claim
 	ttl, grace  time.Duration // negative unless set
 	holdAtLeast time.Duration
-	owner       string
-
-	names, command []string
+	command     []string
+	nest        *nest.Nest // set by withRunner
 }
 
 func newJob(cmd *cobra.Command) *job {
 	j := &job{ttl: -1, grace: -1}
 	f := cmd.Flags()
+	j.define(f)
 	f.Var((*duration)(&j.ttl), "ttl", "how long the lock outlives a runner that has died (default 10s, or the max TTL if less)")
 	f.Var((*duration)(&j.grace), "grace", "the time between TERM and KILL; at most half the TTL (default a quarter)")
-	f.StringVar(&j.owner, "owner", "", "the `label` that others see (default host:pid)")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	return j
 }
 
-// split takes the lock names and the command from the arguments.
-func (j *job) split(cmd *cobra.Command, c *connection, args []string) error {
-	dash := cmd.ArgsLenAtDash()
-	if dash < 1 || dash == len(args) {
-		return usage("a lock name, then --, then a command are needed: redfence %s", cmd.Use)
-	}
-	j.names, j.command = args[:dash], args[dash:]
-	return c.masters.checkNames(j.names)
-}
-
 // withRunner runs fn with a runner that catches signals, and the request for its lock.
 func (j *job) withRunner(c *connection, fn func(*runner.Runner, runner.Request) error) error {
+	if size := len(strings.Join(slices.Compact(slices.Sorted(slices.Values(j.names))), "\n")); size > maxNamesSize {
+		return usage("the names have %d bytes together, and REDFENCE_LOCK can pass at most %d to the command: use fewer or shorter names", size, maxNamesSize)
+	}
 	r := &runner.Runner{Command: j.command, HoldAtLeast: j.holdAtLeast, Watchdog: []string{watchdogCommand}, Say: say}
 	defer r.Close()
 	return c.withClient(func(client *redlock.Client) (err error) {
@@ -60,22 +58,28 @@ func (j *job) withRunner(c *connection, fn func(*runner.Runner, runner.Request) 
 		if r.Schedule, err = runner.NewSchedule(j.ttl, j.grace, c.DriftFactor); err != nil {
 			return err
 		}
-		opts := []redlock.LockOption{redlock.WithTTL(j.ttl), redlock.WithAutoRenew()}
-		if j.owner != "" {
-			opts = append(opts, redlock.WithOwner(j.owner))
-		}
+		j.nest = nest.New(c.Prefix)
+		q := j.request(client, j.nest)
+		q.Options = append(q.Options, redlock.WithTTL(j.ttl), redlock.WithAutoRenew())
 		r.Listen()
-		return fn(r, runner.Request{Client: client, Names: j.names, Options: opts, Wait: runner.Forever})
+		return fn(r, q)
 	})
 }
 
 // runUnder runs the command, and returns its exit status as an error.
-func runUnder(r *runner.Runner, lease *redlock.Lease) error {
-	status, err := r.Run(lease, []string{
-		"REDFENCE_TOKEN=" + lease.Token().String(),
-		"REDFENCE_LOCK=" + strings.Join(lease.Names(), "\n"),
-		"REDFENCE_PERMIT=" + strconv.Itoa(lease.Permit()),
-	})
+func (j *job) runUnder(r *runner.Runner, lease *redlock.Lease) error {
+	return exitWith(r.Run(lease, append(lockVariables(lease.Token(), lease.Names(), lease.Permit()), j.nest.Variable(lease))))
+}
+
+func lockVariables(token fencing.Token, names []string, permit int) []string {
+	return []string{
+		"REDFENCE_TOKEN=" + token.String(),
+		"REDFENCE_LOCK=" + strings.Join(names, "\n"),
+		"REDFENCE_PERMIT=" + strconv.Itoa(permit),
+	}
+}
+
+func exitWith(status int, err error) error {
 	if err != nil {
 		return err
 	}

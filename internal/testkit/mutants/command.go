@@ -5,6 +5,7 @@ const (
 
 	doctorGo    = "cmd/redfence/internal/doctor/master.go"
 	jobGo       = "cmd/redfence/internal/runner/job_unix.go"
+	nestGo      = "cmd/redfence/internal/nest/nest.go"
 	regroupGo   = "cmd/redfence/internal/admin/regroup.go"
 	superviseGo = "cmd/redfence/internal/runner/supervise.go"
 )
@@ -28,6 +29,15 @@ var commandMutants = []mutant{
 	}},
 	{"the runner ending strays", command, "TestScripts/run_strays", []edit{
 		{superviseGo, "s.job.abandon()", ""},
+	}},
+	{"the runner re-entering only a run that lives", command, "TestScripts/run_nested", []edit{
+		{nestGo, "return !alive(r.PID)", "return false"},
+	}},
+	{"the runner re-entering only a token that still holds", command, "TestScripts/run_nested", []edit{
+		{nestGo, "return holder.Token == r.Token, nil", "return holder.Token != 0, nil"},
+	}},
+	{"the runner re-entering only with every name", command, "TestScripts/run_nested", []edit{
+		{nestGo, "len(held) < len(names)", "false"},
 	}},
 	{"the runner's hold", command, "TestTenRunnersRunTheJobOnce", []edit{
 		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},

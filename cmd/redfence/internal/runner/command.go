@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 )
 
@@ -40,6 +41,21 @@ func (r *Runner) CheckCommand() error {
 		return &StartError{r.Command[0], err}
 	}
 	return nil
+}
+
+// Become runs the command in place of this program, for a command that another
+// runner supervises. Where the system allows that, it returns only errors.
+func (r *Runner) Become(env []string) (status int, err error) {
+	signal.Stop(r.signals)
+	select {
+	case sig := <-r.signals:
+		return 0, &SignalError{sig.(syscall.Signal)}
+	default:
+	}
+	if status, err = become(r.newCommand(env)); err != nil {
+		return 0, &StartError{r.Command[0], err}
+	}
+	return status, nil
 }
 
 func (r *Runner) newCommand(env []string) *exec.Cmd {

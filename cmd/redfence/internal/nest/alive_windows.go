@@ -1,0 +1,8 @@
+package nest
+
+import "os"
+
+func alive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	return err == nil && process.Release() == nil
+}
