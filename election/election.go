@@ -40,7 +40,7 @@ type Election struct {
 // never rests on it: two candidates with one label still exclude each other.
 // An Election that only watches need not call Run.
 func New(client *redlock.Client, name, candidate string, opts ...redlock.LockOption) *Election {
-	opts = slices.Concat(opts, []redlock.LockOption{redlock.WithOwner(candidate), redlock.WithAutoRenew()})
+	opts = slices.Concat(opts, []redlock.LockOption{redlock.WithOwner(candidate)})
 	return &Election{client: client, name: name, opts: opts}
 }
 
@@ -54,12 +54,17 @@ func New(client *redlock.Client, name, candidate string, opts ...redlock.LockOpt
 // as [redlock.Client.Acquire] does.
 func (e *Election) Run(ctx context.Context, lead func(context.Context, fencing.Token) error) error {
 	for {
-		lease, err := e.client.Acquire(ctx, e.name, e.opts...)
-		if err != nil {
-			return err
-		}
-		lost, err := e.serve(ctx, lease, lead)
+		var err error
+		served, lost := false, false
+		// Whatever the release finds, the term is over, so Do's error counts only without one.
+		campaign := e.client.Do(ctx, e.name, func(term context.Context, lease *redlock.Lease) error {
+			served = true
+			lost, err = e.serve(term, lease, lead)
+			return nil
+		}, e.opts...)
 		switch {
+		case !served:
+			return campaign
 		case ctx.Err() != nil && !errors.Is(err, ctx.Err()):
 			return errors.Join(ctx.Err(), err)
 		case ctx.Err() != nil || !lost:
@@ -69,20 +74,18 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context, fencing.T
 }
 
 // serve runs one term, and reports whether it was lost before lead returned.
-func (e *Election) serve(ctx context.Context, lease *redlock.Lease, lead func(context.Context, fencing.Token) error) (lost bool, err error) {
-	// A release that fails is retried in the background, and the term is over either way.
-	defer func() { _ = lease.Release(context.WithoutCancel(ctx)) }()
+func (e *Election) serve(term context.Context, lease *redlock.Lease, lead func(context.Context, fencing.Token) error) (lost bool, err error) {
 	if lease.Names()[0] != e.name {
 		return false, fmt.Errorf("%w: an election has one leader, so it takes no permits", redlock.ErrConfig)
 	}
 
 	// A renewal settles the token that Leader reports. If this one fails, the next does it.
-	_ = lease.Extend(ctx, lease.TTL())
+	_ = lease.Extend(term, lease.TTL())
 
-	term, cancel := lease.Within(ctx)
-	defer cancel()
-	if term.Err() != nil {
+	select {
+	case <-term.Done():
 		return true, nil
+	default:
 	}
 	e.setTerm(lease)
 	err = lead(term, lease.Token())

@@ -1,18 +1,16 @@
 package redlock
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/redfence/redfence/internal/driver"
 	"github.com/redfence/redfence/internal/transport/endpoint"
 	"github.com/redfence/redfence/quorum"
 )
@@ -22,15 +20,9 @@ import (
 type Client struct {
 	config  *config
 	owner   string // the default label
-	group   *group
-	waiters *waiters
-	leases  *leases
-	owned   []redis.UniversalClient // opened by us, so closed by us
-
-	mu        sync.RWMutex // orders the start of a call and Close
-	calls     sync.WaitGroup
-	closing   chan struct{}
-	closeOnce func() error
+	driver  *driver.Driver
+	reports reports
+	working sync.WaitGroup // the calls of Do
 }
 
 // Open returns a client for the given masters, without contacting them. Each
@@ -50,22 +42,12 @@ func Open(masters []string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	addrs := make([]string, len(endpoints))
-	for i, e := range endpoints {
-		addrs[i] = e.Name
-	}
-	if err := checkAddrs(addrs); err != nil {
+	config.Addrs = endpoint.Names(endpoints)
+	if err := config.checkMasters(slices.IndexFunc(endpoints, endpoint.Endpoint.IsCluster)); err != nil {
 		return nil, err
 	}
-	clients := make([]redis.UniversalClient, len(endpoints))
-	for i, e := range endpoints {
-		clients[i] = e.NewClient(endpoint.Config{Timeout: config.nodeTimeout, TLS: config.tls})
-	}
-	c, err := newClient(config, clients, addrs)
-	if err != nil {
-		return nil, errors.Join(err, closeAll(clients))
-	}
-	c.owned = clients
+	c := newClient(config)
+	c.driver = driver.Open(endpoints, config.Config)
 	return c, nil
 }
 
@@ -78,7 +60,7 @@ func New(masters []redis.UniversalClient, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	addrs := make([]string, len(masters))
+	addrs, cluster := make([]string, len(masters)), -1
 	for i, m := range masters {
 		addrs[i] = fmt.Sprintf("master %d", i+1)
 		switch m := m.(type) {
@@ -86,6 +68,8 @@ func New(masters []redis.UniversalClient, opts ...Option) (*Client, error) {
 			return nil, configError("%s is nil", addrs[i])
 		case *redis.Ring:
 			return nil, configError("%s is a Ring, which moves keys between servers: pass each server as a master", addrs[i])
+		case *redis.ClusterClient:
+			cluster = i
 		case *redis.Client:
 			if m == nil {
 				return nil, configError("%s is nil", addrs[i])
@@ -95,90 +79,50 @@ func New(masters []redis.UniversalClient, opts ...Option) (*Client, error) {
 			}
 		}
 	}
-	if err := checkAddrs(addrs); err != nil {
+	config.Addrs = addrs
+	if err := config.checkMasters(cluster); err != nil {
 		return nil, err
 	}
-	return newClient(config, masters, addrs)
-}
-
-func checkAddrs(addrs []string) error {
-	if len(addrs) == 0 || len(addrs) > quorum.MaxVoters {
-		return configError("the list has %d masters; it needs 1 to %d", len(addrs), quorum.MaxVoters)
-	}
-	for i, addr := range addrs {
-		if slices.Contains(addrs[:i], addr) {
-			return configError("the list of masters names the same server twice: %s", addr)
-		}
-	}
-	return nil
+	c := newClient(config)
+	c.driver = driver.New(masters, config.Config)
+	return c, nil
 }
 
 var hashTag = regexp.MustCompile(`^[^{]*\{[^}]+\}`)
 
-func newClient(config *config, clients []redis.UniversalClient, addrs []string) (*Client, error) {
-	for i, client := range clients {
-		if _, ok := client.(*redis.ClusterClient); ok && !hashTag.MatchString(config.prefix) {
-			return nil, configError(`%s is a Redis Cluster, where all keys must share a slot: `+
-				`use WithPrefix (--prefix) with a hash tag, such as "{locks}"`, addrs[i])
+// checkMasters is given the index of a master that is a Redis Cluster, or -1.
+func (c *config) checkMasters(cluster int) error {
+	if len(c.Addrs) == 0 || len(c.Addrs) > quorum.MaxVoters {
+		return configError("the list has %d masters; it needs 1 to %d", len(c.Addrs), quorum.MaxVoters)
+	}
+	for i, addr := range c.Addrs {
+		if slices.Contains(c.Addrs[:i], addr) {
+			return configError("the list of masters names the same server twice: %s", addr)
 		}
 	}
-	host, _ := os.Hostname() // only a label
-	c := &Client{
-		config:  config,
-		owner:   strings.TrimPrefix(fmt.Sprintf("%s:%d", host, os.Getpid()), ":"),
-		leases:  newLeases(config.clock),
-		closing: make(chan struct{}),
+	if cluster >= 0 && !hashTag.MatchString(c.Prefix) {
+		return configError(`%s is a Redis Cluster, where all keys must share a slot: `+
+			`use WithPrefix (--prefix) with a hash tag, such as "{locks}"`, c.Addrs[cluster])
 	}
-	c.group = newGroup(config, clients, addrs, c.closing)
-	c.waiters = newWaiters(c.group)
-	c.closeOnce = sync.OnceValue(c.close)
-	return c, nil
+	return nil
+}
+
+func newClient(config *config) *Client {
+	host, _ := os.Hostname() // only a label
+	c := &Client{config: config, owner: strings.TrimPrefix(fmt.Sprintf("%s:%d", host, os.Getpid()), ":")}
+	c.reports.logger, c.reports.observer = config.logger, config.observer
+	config.EveryCall, config.OnNote, config.OnAbandon = config.observer != nil, c.reports.master, c.reports.abandoned
+	return c
 }
 
 // Close ends the client's waits with [ErrClosed], ends its leases' contexts and
 // releases them. It waits up to two node timeouts for the masters to clean up,
 // and joins the client's goroutines. It is harmless twice.
-func (c *Client) Close() error { return c.closeOnce() }
-
-func (c *Client) close() error {
-	c.mu.Lock()
-	close(c.closing)
-	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*c.config.nodeTimeout)
-	defer cancel()
-
-	c.calls.Wait()
-	c.leases.close()
-	c.group.stop(ctx)
-
-	// Only closing a connection ends a read that hangs. But go-redis prints a
-	// line if one is closed just as its reply arrives, so those get a moment.
-	disconnect := sync.OnceValue(func() error { return closeAll(c.owned) })
-	defer time.AfterFunc(100*time.Millisecond, func() { _ = disconnect() }).Stop()
-	c.group.wait()
-	return disconnect()
-}
-
-// begin admits a call, which must end with c.calls.Done.
-func (c *Client) begin(ctx context.Context) error {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	select {
-	case <-c.closing:
-		return ErrClosed
-	default:
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	c.calls.Add(1)
-	return nil
-}
-
-func closeAll(clients []redis.UniversalClient) error {
-	var errs []error
-	for _, client := range clients {
-		errs = append(errs, client.Close())
-	}
-	return errors.Join(errs...)
+//
+// A lock whose [Client.Do] still runs its function is no longer renewed, but
+// stays taken until the function returns or the lease runs out. Close waits a
+// second for that, and then leaves the rest of its work to that moment.
+func (c *Client) Close() error {
+	defer c.reports.flush()
+	return c.driver.Close()
 }

@@ -2,11 +2,15 @@ package redlock
 
 import (
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/redfence/redfence/internal/protocol"
 )
 
 // A leaseContext ends with its lease. It reads the clock when it is asked, so
-// a process that wakes from a pause never sees a stale lease as alive.
+// a process that wakes from a pause never sees a stale lease as alive. A context
+// derived from it cannot do that, and ends when the client's timer has fired.
 type leaseContext struct {
 	context.Context
 	cancel context.CancelCauseFunc
@@ -25,9 +29,17 @@ func (c *leaseContext) Done() <-chan struct{} {
 
 // follow ends the context if the lease has ended.
 func (c *leaseContext) follow() {
-	if c.lease.check() != nil {
+	if c.Context.Err() == nil && c.lease.check() != nil || c.lease.ctx.Context.Err() != nil {
 		c.cancel(context.Cause(c.lease.ctx.Context))
 	}
+}
+
+// End implements [protocol.Holder].
+func (c *leaseContext) End(cause error) {
+	if errors.Is(cause, protocol.ErrReleased) {
+		cause = nil // not a loss
+	}
+	c.cancel(cause)
 }
 
 // A leaseKey finds the innermost lease that covers a request.
@@ -44,11 +56,11 @@ func (c *leaseContext) Value(key any) any {
 }
 
 func (l *Lease) covers(k leaseKey) bool {
-	if l.client != k.client || l.request.semaphore != k.request.semaphore {
+	if l.client != k.client || (l.request.Permits > 0) != (k.request.Permits > 0) {
 		return false
 	}
-	for _, name := range k.request.names {
-		if _, found := slices.BinarySearch(l.request.names, name); !found {
+	for _, name := range k.request.Names {
+		if _, found := slices.BinarySearch(l.request.Names, name); !found {
 			return false
 		}
 	}

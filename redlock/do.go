@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/redfence/redfence/internal/protocol"
 )
 
 // Do waits for the lock as [Client.Acquire] does, runs fn, and releases, even
@@ -14,20 +16,24 @@ import (
 // matches ErrLost as well. A release that reaches too few masters is no error:
 // the work was done under the lock, and the release is retried.
 func (c *Client) Do(ctx context.Context, name string, fn func(context.Context, *Lease) error, opts ...LockOption) (err error) {
-	r, err := c.newRequest([]string{name}, opts)
+	lease, err := c.newLease([]string{name}, opts)
 	if err != nil {
 		return err
 	}
-	if outer := c.outerLease(ctx, r); outer != nil {
+	if outer := c.outerLease(ctx, &lease.request); outer != nil {
 		if err := errors.Join(outer.check(), ctx.Err()); err != nil {
 			return err
 		}
 		return withLoss(outer.run(ctx, fn), outer.check())
 	}
 
-	r.autoRenew = true
-	lease, err := c.acquire(ctx, r, c.wait)
-	if err != nil {
+	lease.request.AutoRenew, lease.request.Wait, lease.request.Busy = true, true, true
+	defer func() {
+		if lease.counted {
+			c.working.Done()
+		}
+	}()
+	if err := lease.acquire(ctx); err != nil {
 		return err
 	}
 	defer func() { err = withLoss(err, lease.Release(context.WithoutCancel(ctx))) }()
@@ -40,7 +46,7 @@ func (c *Client) outerLease(ctx context.Context, r *request) *Lease {
 		return nil
 	}
 	outer, _ := ctx.Value(leaseKey{c, r}).(*Lease)
-	if outer == nil || errors.Is(outer.check(), errReleased) {
+	if outer == nil || errors.Is(outer.check(), protocol.ErrReleased) {
 		return nil
 	}
 	return outer

@@ -1,32 +1,31 @@
 package redlock
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
+
+	"github.com/redfence/redfence/internal/driver"
+	"github.com/redfence/redfence/internal/protocol"
 )
 
 var (
 	// ErrHeld means that a majority answered and the lock is taken. See [HeldError].
-	ErrHeld = errors.New("lock is held")
+	ErrHeld = protocol.ErrHeld
 
 	// ErrNoQuorum means that too few masters voted in time. See [QuorumError].
-	ErrNoQuorum = errors.New("no quorum")
+	ErrNoQuorum = protocol.ErrNoQuorum
 
 	// ErrLost means that a lease ended before it was released. It never comes back.
-	ErrLost = errors.New("lease lost")
+	ErrLost = protocol.ErrLost
 
 	// ErrClosed means that the client has been closed.
-	ErrClosed = errors.New("client closed")
+	ErrClosed = protocol.ErrClosed
 
 	// ErrConfig means that an argument, an option or the list of masters is
 	// wrong. Trying again does not help.
-	ErrConfig = errors.New("invalid configuration")
+	ErrConfig = protocol.ErrConfig
 
 	// ErrNotHeld means that no majority of the masters shows one holder.
-	ErrNotHeld = errors.New("lock is not held")
+	ErrNotHeld = protocol.ErrNotHeld
 )
 
 // A HeldError says who is in the way. It matches [ErrHeld].
@@ -40,37 +39,11 @@ type HeldError struct {
 	Left    time.Duration
 	Masters []MasterError
 
-	blocker blocker
-	split   bool // nobody was seen on a majority, so the lock may be free
+	by protocol.Blocker
 }
-
-// A blocker is what keeps a master from voting for a name.
-type blocker struct {
-	kind blockerKind
-	id   string // an attempt, a ticket or a foreign value
-}
-
-type blockerKind int
-
-const (
-	byLease blockerKind = iota
-	byForeignKey
-	byWaiter
-)
 
 func (e *HeldError) Error() string {
-	var text string
-	switch {
-	case e.blocker.kind == byWaiter:
-		text = fmt.Sprintf("lock %q is held for an earlier waiter", e.Name)
-	case e.blocker.kind == byLease:
-		text = fmt.Sprintf("lock %q is held by %q for another %v", e.Name, e.Owner, rounded(e.Left))
-	case e.Left < 0:
-		text = fmt.Sprintf("lock %q is held by another program's key, which never expires", e.Name)
-	default:
-		text = fmt.Sprintf("lock %q is held by another program for another %v", e.Name, rounded(e.Left))
-	}
-	return text + listMasters(e.Masters)
+	return (&protocol.HeldError{Name: e.Name, Owner: e.Owner, Left: e.Left, By: e.by, Masters: convert[protocol.MasterError](e.Masters)}).Error()
 }
 
 // Unwrap returns [ErrHeld].
@@ -81,12 +54,10 @@ type QuorumError struct {
 	Masters []MasterError
 
 	reason string
-	denied bool // by so many masters that waiting is useless
-	split  bool // a majority voted and then failed to agree on the token
 }
 
 func (e *QuorumError) Error() string {
-	return fmt.Sprintf("%v: %s%s", ErrNoQuorum, e.reason, listMasters(e.Masters))
+	return (&protocol.QuorumError{Reason: e.reason, Masters: convert[protocol.MasterError](e.Masters)}).Error()
 }
 
 // Unwrap returns [ErrNoQuorum].
@@ -98,41 +69,30 @@ type MasterError struct {
 	Err  error // nil if the master did what it was asked
 }
 
-// listMasters names together the masters that have the same cause.
-func listMasters(masters []MasterError) string {
-	var causes []string
-	addrs := map[string][]string{}
-	for _, m := range masters {
-		cause := "ok"
-		if m.Err != nil {
-			cause = m.Err.Error()
-		}
-		if addrs[cause] == nil {
-			causes = append(causes, cause)
-		}
-		addrs[cause] = append(addrs[cause], m.Addr)
-	}
-	if len(causes) == 0 {
-		return ""
-	}
-	for i, cause := range causes {
-		causes[i] = strings.Join(addrs[cause], ", ") + ": " + cause
-	}
-	return " (" + strings.Join(causes, "; ") + ")"
+type masterError = struct {
+	Addr string
+	Err  error
 }
 
-func rounded(d time.Duration) time.Duration {
-	if d >= 10*time.Second {
-		return d.Round(time.Second)
+func convert[To, From ~masterError](from []From) []To {
+	to := make([]To, len(from))
+	for i, m := range from {
+		to[i] = To(m)
 	}
-	return d.Round(time.Millisecond)
+	return to
 }
 
-func configError(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrConfig, fmt.Sprintf(format, args...))
+// public gives an operation's error the types that this package promises.
+func public(err error) error {
+	switch e := err.(type) { //nolint:errorlint // the core returns these as they are
+	case *protocol.HeldError:
+		return &HeldError{Name: e.Name, Owner: e.Owner, Left: e.Left, Masters: convert[MasterError](e.Masters), by: e.By}
+	case *protocol.QuorumError:
+		return &QuorumError{Masters: convert[MasterError](e.Masters), reason: e.Reason}
+	case *driver.GaveUpError:
+		return &driver.GaveUpError{Context: e.Context, Reason: public(e.Reason)}
+	}
+	return err
 }
 
-// gaveUp returns the error of a call that ended with its context.
-func gaveUp(ctx context.Context, reason error) error {
-	return fmt.Errorf("%w: %w", ctx.Err(), reason)
-}
+var configError = protocol.ConfigError

@@ -35,7 +35,9 @@ func TestFormat1OpensAndTokensKeepRising(t *testing.T) {
 		t.Fatalf("got %+v, %v", h, err)
 	}
 	wantErr(t, refused(t, c, "job"), redlock.ErrHeld)
+	must(t, c.Close()) // a late vote for that attempt would use up a token
 	bed.Elapse(pastSitOut)
+	c = bed.Open(redlock.WithPrefix("app:"))
 	if job, other := take(t, c, "job").Token(), take(t, c, "other").Token(); job != stored+1 || other != floor+1 {
 		t.Fatalf("the next tokens are %d and %d", job, other)
 	}

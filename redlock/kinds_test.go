@@ -71,7 +71,7 @@ func TestSemaphoreGrantsEachPermitOnce(t *testing.T) {
 	}
 
 	third := waiting(t, bed.Open(), two)
-	bed.AwaitWaiters(second.Names()[0], 1)
+	bed.AwaitWaiters(name+":permit:", 1)
 	must(t, second.Release(t.Context()))
 	if lease := third(); lease.Permit() != second.Permit() || lease.Token() <= second.Token() {
 		t.Fatalf("got permit %d with token %d", lease.Permit(), lease.Token())

@@ -1,176 +1,96 @@
 package redlock
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/redfence/redfence/clock"
 	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/master"
-)
-
-// maxMargin bounds how long before Until a lease ends, which it does because
-// timers fire late.
-const maxMargin = 50 * time.Millisecond
-
-var (
-	errReleased = fmt.Errorf("%w: it was released", ErrLost)
-	errExpired  = fmt.Errorf("%w: its validity ran out", ErrLost)
-	errMaxHold  = fmt.Errorf("%w: it reached its max hold", ErrLost)
-	errShutDown = fmt.Errorf("%w: %w", ErrLost, ErrClosed)
+	"github.com/redfence/redfence/internal/driver"
+	"github.com/redfence/redfence/internal/protocol"
 )
 
 // A Lease is one grant of a lock. It is safe for concurrent use.
 type Lease struct {
-	client                *Client
-	request               *request
-	names                 []string
-	attempt               *master.Attempt
-	ticket                string
-	token                 fencing.Token
-	permit, votes, rounds int
-	granted               clock.Instant
-	ctx                   leaseContext
-
-	// A lease first ends, which sets cause and cancels the context. Only then
-	// are its keys freed.
-	mu         sync.Mutex
-	until      clock.Instant
-	renewAt    clock.Instant
-	longestTTL time.Duration
-	timer      clock.Timer // the only one: for renewal, the max hold and expiry
-	renewalErr error       // why the latest renewal failed
-	cause      error
-	freed      bool
+	client  *Client
+	request request
+	grant   *protocol.Lease
+	ctx     leaseContext
+	counted bool // among the client's calls of Do
 }
 
 // Token returns the fencing token, which is above that of every earlier holder.
-func (l *Lease) Token() fencing.Token { return l.token }
+func (l *Lease) Token() fencing.Token { return fencing.Token(l.grant.Token) }
 
 // Names returns the locked names, sorted and without repeats. For a semaphore
 // that is the name of the one permit, which suits as a resource to fence.
-func (l *Lease) Names() []string { return slices.Clone(l.names) }
+func (l *Lease) Names() []string { return slices.Clone(l.grant.Names) }
 
 // Permit returns which of a semaphore's permits the lease has, from 0.
 // For a plain lock it is 0.
-func (l *Lease) Permit() int { return l.permit }
+func (l *Lease) Permit() int { return l.grant.Permit }
 
 // TTL returns the TTL that the lease was acquired with, and is renewed by.
-func (l *Lease) TTL() time.Duration { return l.request.ttl }
+func (l *Lease) TTL() time.Duration { return l.request.TTL }
 
-// Until returns when the lease stops being valid, unless it is extended.
-// Once it has been released, or found lost, that is the time of that event.
+// Until returns when the lease stops being valid, unless it is extended. That is
+// never after its max hold. Once it has been released, or found lost, it is the
+// time of that event.
 func (l *Lease) Until() time.Time {
-	now := l.client.config.clock.Now()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if slept := l.until.Time.Sub(now.Time) - l.until.Left(now); slept > minSuspension {
-		l.until.Time = l.until.Time.Add(-slept) // callers compare it by the monotonic clock
-	}
-	return l.until.Time
+	l.client.driver.Enter()
+	defer l.client.driver.Leave()
+	return l.grant.Until()
 }
 
 // Context returns a context that ends at Release, or with a cause that matches
 // [ErrLost] no later than Until. A local timer ends it, whatever the masters
 // do. It has the values of the context given to Acquire, and does not end with it.
+//
+// Its Err and Done read the clock, so they are right at once after the process
+// was paused. A context derived from it learns of that only when the timer fires.
 func (l *Lease) Context() context.Context { return &l.ctx }
 
-// begin starts the lease, or reports false if its validity is already used up.
-func (l *Lease) begin(ctx context.Context, start clock.Instant) bool {
-	c := l.client
-	now := c.config.clock.Now()
-	if l.until.Left(now) <= l.margin() {
-		return false
-	}
-	l.granted, l.longestTTL, l.renewAt = now, l.request.ttl, start.Add(l.request.ttl/3)
-	l.ctx.lease = l
-	l.ctx.Context, l.ctx.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	c.leases.add(l)
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.setTimer(now)
-	return true
-}
-
-func (l *Lease) margin() time.Duration { return min(l.request.ttl/20, maxMargin) }
-
-// check ends the lease if its time is up, and returns why it has ended, or nil.
-// It reads the clock, since after a pause the timer may not yet have fired.
+// check returns why the lease has ended, or nil. It reads the clock.
 func (l *Lease) check() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.checkAt(l.client.config.clock.Now())
+	l.client.driver.Enter()
+	defer l.client.driver.Leave()
+	return l.grant.Check()
 }
 
-// checkAt is check for a caller that holds l.mu.
-func (l *Lease) checkAt(now clock.Instant) error {
-	switch {
-	case l.cause != nil:
-	case l.until.Left(now) <= l.margin() && l.renewalErr != nil:
-		l.end(fmt.Errorf("%w, and renewal failed: %s", errExpired, l.renewalErr.Error()))
-	case l.until.Left(now) <= l.margin():
-		l.end(errExpired)
-	case l.request.maxHold > 0 && l.holdLeft(now) <= 0:
-		l.end(errMaxHold)
+// Extend makes the lease valid for ttl from now, less drift, and never shortens
+// it. [ErrLost] means that the lease is over. After [ErrNoQuorum] or ctx's
+// error it is still valid until its old Until, and Extend may be tried again.
+func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
+	err := ctx.Err()
+	if err == nil {
+		_, err = driver.RunForLease(ctx, l.client.driver, l.ctx.Context.Done(), func(caller protocol.Caller) protocol.Operation {
+			return l.grant.Extend(ttl, caller)
+		})
 	}
-	return l.cause
+	if gaveUp, ok := errors.AsType[*driver.GaveUpError](err); ok {
+		err = gaveUp.Context // not ErrNoQuorum as well
+	}
+	if err == nil || errors.Is(err, ErrConfig) {
+		return err
+	}
+	return cmp.Or(l.check(), public(err))
 }
 
-func (l *Lease) holdLeft(now clock.Instant) time.Duration {
-	return l.request.maxHold + min(0, l.granted.Left(now))
-}
-
-// end cancels the context, for good. The caller holds l.mu.
-func (l *Lease) end(cause error) {
-	l.cause = cause
-	if errors.Is(cause, errReleased) {
-		cause = nil // not a loss
+// Release ends the lease's context and frees the lock. It returns [ErrLost] if
+// the lease had been lost, and never touches another holder's keys. It works
+// with a ctx that has already ended, and is harmless twice.
+//
+// It returns once a majority has freed the lock. After [ErrNoQuorum], or if ctx
+// ends meanwhile, the release goes on in the background for up to one TTL.
+func (l *Lease) Release(ctx context.Context) error {
+	if ctx.Err() != nil {
+		ctx = context.WithoutCancel(ctx)
 	}
-	l.ctx.cancel(cause)
-}
-
-// setTimer plans the next tick. The caller holds l.mu.
-func (l *Lease) setTimer(now clock.Instant) {
-	next := l.until.Left(now)
-	if l.cause == nil {
-		next -= l.margin()
-		if l.request.autoRenew {
-			next = min(next, l.renewAt.Left(now))
-		}
-		if l.request.maxHold > 0 {
-			next = min(next, l.holdLeft(now))
-		}
+	r, err := driver.RunForLease(ctx, l.client.driver, nil, l.grant.Release)
+	if r.First {
+		l.client.reports.released(l.grant, r.Held, r.Loss)
 	}
-	if l.timer == nil {
-		l.timer = l.client.config.clock.AfterFunc(next, l.tick)
-	} else {
-		l.timer.Reset(next)
-	}
-}
-
-// tick does whatever is due.
-func (l *Lease) tick() {
-	l.mu.Lock()
-	now := l.client.config.clock.Now()
-	ended := l.checkAt(now) != nil
-	if l.freed || ended && l.until.Left(now) <= 0 {
-		l.mu.Unlock()
-		l.abandon(errExpired)
-		return
-	}
-	renew := !ended && l.request.autoRenew && l.renewAt.Left(now) <= 0
-	if renew {
-		// Unless this round succeeds another follows, even if this one hangs.
-		l.renewAt = now.Add(max(time.Millisecond, min(l.request.ttl/10, l.until.Left(now)/2)))
-	}
-	l.setTimer(now)
-	l.mu.Unlock()
-	if renew {
-		l.renew()
-	}
+	return cmp.Or(r.Loss, public(err))
 }

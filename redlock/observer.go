@@ -6,10 +6,12 @@ import (
 	"github.com/redfence/redfence/fencing"
 )
 
-// An Observer hears what a client does. Its methods run on the client's own
-// goroutines, several at once: they must return quickly, must not call the
-// client, and must not change an event's Names. The interface will not grow;
-// the events may gain fields.
+// An Observer hears what a client does. Its methods run several at once: they
+// must not call the client, or change an event's Names. The end of a call is
+// reported on its caller's goroutine. All else is reported a moment later on a
+// goroutine of the client's, so that a slow observer holds up no lock; one that
+// falls far behind misses events. The interface will not grow; the events may
+// gain fields.
 type Observer interface {
 	ObserveAcquire(AcquireEvent)
 	ObserveLease(LeaseEvent)

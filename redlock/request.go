@@ -2,17 +2,16 @@ package redlock
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/protocol"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 const (
 	defaultTTL = 10 * time.Second
 
-	maxTextLen = 1024
+	maxTextLen = wire.MaxText
 	maxNames   = 1000
 )
 
@@ -21,44 +20,34 @@ type LockOption struct{ apply func(*request) }
 
 // A request is what one call asks for.
 type request struct {
-	names         []string // sorted, without repeats
-	ttl           time.Duration
-	owner         string
-	maxHold       time.Duration // zero for none
-	retryInterval time.Duration
-	permits       int
-	semaphore     bool
-	autoRenew     bool
-	reentry       bool
-
-	// nextTicket joins the queue in the same call as an attempt, which spares
-	// the client's next waiter a try of its own.
-	nextTicket string
+	protocol.Request
+	semaphore bool
+	reentry   bool
 }
 
 // WithTTL sets how long the lock outlives a holder that stops renewing it.
 // The default is 10 s, or the max TTL if that is less. It does not limit the wait.
-func WithTTL(d time.Duration) LockOption { return LockOption{func(r *request) { r.ttl = d }} }
+func WithTTL(d time.Duration) LockOption { return LockOption{func(r *request) { r.TTL = d }} }
 
 // WithAutoRenew renews the lease after each third of its TTL, until it is
 // released or lost. [Client.Do] always does.
-func WithAutoRenew() LockOption { return LockOption{func(r *request) { r.autoRenew = true }} }
+func WithAutoRenew() LockOption { return LockOption{func(r *request) { r.AutoRenew = true }} }
 
 // WithOwner sets the label that tells people who holds the lock. The default
 // is the host and process id. Ownership never rests on it.
-func WithOwner(label string) LockOption { return LockOption{func(r *request) { r.owner = label }} }
+func WithOwner(label string) LockOption { return LockOption{func(r *request) { r.Owner = label }} }
 
 // WithMaxHold ends the lease d after its grant, with [ErrLost], and stops its
 // renewal, so that a stuck holder cannot keep the lock for ever. The keys stay
 // until Release, or until the validity runs out. Zero means no limit.
-func WithMaxHold(d time.Duration) LockOption { return LockOption{func(r *request) { r.maxHold = d }} }
+func WithMaxHold(d time.Duration) LockOption { return LockOption{func(r *request) { r.MaxHold = d }} }
 
 // WithRetryInterval sets the longest pause between a waiter's tries; the
 // default is 250 ms. A release wakes the next waiter at once, so this matters
 // for outages and for holders that use another library. A waiter in the queue
 // never pauses longer than the default, or it would lose its place.
 func WithRetryInterval(d time.Duration) LockOption {
-	return LockOption{func(r *request) { r.retryInterval = d }}
+	return LockOption{func(r *request) { r.RetryInterval = d }}
 }
 
 // WithReentry lets [Client.Do] run under a lease on the same name and client
@@ -71,11 +60,14 @@ func WithReentry() LockOption { return LockOption{func(r *request) { r.reentry =
 // Each permit is a lock of its own, named NAME:permit:I, and tokens are ordered
 // for each permit: see [Lease.Permit]. Every caller must give the same k.
 func WithPermits(k int) LockOption {
-	return LockOption{func(r *request) { r.permits, r.semaphore = k, true }}
+	return LockOption{func(r *request) { r.Permits, r.semaphore = k, true }}
 }
 
-func (c *Client) newRequest(names []string, opts []LockOption) (*request, error) {
-	r := &request{ttl: min(defaultTTL, c.config.maxTTL), owner: c.owner, retryInterval: queuePoll}
+// newLease returns a lease that has not been asked for yet.
+func (c *Client) newLease(names []string, opts []LockOption) (*Lease, error) {
+	l := &Lease{client: c}
+	r := &l.request
+	r.TTL, r.Owner, r.RetryInterval = min(defaultTTL, c.config.MaxTTL), c.owner, protocol.QueuePoll
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(r)
@@ -85,57 +77,31 @@ func (c *Client) newRequest(names []string, opts []LockOption) (*request, error)
 		return nil, configError("the set has %d names; it needs 1 to %d", len(names), maxNames)
 	}
 	for _, name := range names {
-		if err := checkName(name); err != nil {
+		if err := protocol.CheckName(name); err != nil {
 			return nil, err
 		}
 	}
-	r.names = slices.Clone(names)
-	slices.Sort(r.names)
-	r.names = slices.Compact(r.names)
+	r.Names = slices.Clone(names)
+	slices.Sort(r.Names)
+	r.Names = slices.Compact(r.Names)
 
 	switch {
-	case len(r.owner) > maxTextLen:
-		return nil, configError("the owner label has %d bytes; the limit is %d", len(r.owner), maxTextLen)
-	case r.maxHold < 0:
-		return nil, configError("the max hold is %v; it must not be negative", r.maxHold)
-	case r.retryInterval <= 0:
-		return nil, configError("the retry interval is %v; it must be positive", r.retryInterval)
-	case r.semaphore && (r.permits < 1 || r.permits > maxNames):
-		return nil, configError("the semaphore has %d permits; it needs 1 to %d", r.permits, maxNames)
-	case r.semaphore && len(r.names) > 1:
-		return nil, configError("permits are for one name, not for a set of %d", len(r.names))
+	case len(r.Owner) > maxTextLen:
+		return nil, configError("the owner label has %d bytes; the limit is %d", len(r.Owner), maxTextLen)
+	case r.MaxHold < 0:
+		return nil, configError("the max hold is %v; it must not be negative", r.MaxHold)
+	case r.RetryInterval <= 0:
+		return nil, configError("the retry interval is %v; it must be positive", r.RetryInterval)
+	case r.semaphore && (r.Permits < 1 || r.Permits > maxNames):
+		return nil, configError("the semaphore has %d permits; it needs 1 to %d", r.Permits, maxNames)
+	case r.semaphore && len(r.Names) > 1:
+		return nil, configError("permits are for one name, not for a set of %d", len(r.Names))
 	case r.semaphore:
-		if err := checkName(permitName(r.names[0], r.permits-1)); err != nil {
+		if err := protocol.CheckName(wire.Permit(r.Names[0], r.Permits-1)); err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	r.ttl, err = c.config.checkTTL(r.ttl)
-	return r, err
+	r.TTL, err = c.config.CheckTTL(r.TTL)
+	return l, err
 }
-
-func checkName(name string) error {
-	switch {
-	case name == "":
-		return configError("the lock name is empty")
-	case len(name) > maxTextLen:
-		return configError("a lock name has %d bytes; the limit is %d", len(name), maxTextLen)
-	case strings.HasPrefix(name, master.Reserved):
-		return configError("the lock name %q starts with %q, which is reserved", name, master.Reserved)
-	}
-	return nil
-}
-
-// locks returns the names of all the locks that the request may take.
-func (r *request) locks() []string {
-	if !r.semaphore {
-		return r.names
-	}
-	names := make([]string, r.permits)
-	for i := range names {
-		names[i] = permitName(r.names[0], i)
-	}
-	return names
-}
-
-func permitName(name string, permit int) string { return name + ":permit:" + strconv.Itoa(permit) }

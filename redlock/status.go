@@ -2,11 +2,10 @@ package redlock
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/driver"
+	"github.com/redfence/redfence/internal/protocol"
 )
 
 // A MasterState says whether a master takes part in votes.
@@ -31,81 +30,22 @@ type MasterStatus struct {
 // sat out for long enough. If no majority votes, it returns the states together
 // with [ErrNoQuorum] or [ErrConfig].
 func (c *Client) Status(ctx context.Context) ([]MasterStatus, error) {
-	if err := c.begin(ctx); err != nil {
-		return nil, err
-	}
-	defer c.calls.Done()
-	g := c.group
-	if err := g.awaitPass(ctx, func() bool { return false }); err != nil {
-		return nil, err
-	}
-	statuses, ok := g.statuses()
-	if !ok {
-		return statuses, g.noQuorum(nil)
-	}
-	return statuses, nil
-}
-
-func (g *group) statuses() (statuses []MasterStatus, hasVoters bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for i := range g.masters {
-		statuses = append(statuses, g.status(i))
-	}
-	return statuses, g.hasVoters()
-}
-
-var errNoAnswerYet = errors.New("no answer yet")
-
-// status returns what was last heard of a master. The caller holds g.mu.
-func (g *group) status(i int) MasterStatus {
-	call := g.latest[i]
-	s := MasterStatus{Addr: g.addrs[i], State: stateOf(call), Err: call.Err}
-	if call.State == nil && call.Err == nil {
-		s.Err = errNoAnswerYet
-	}
-	if s.State == SittingOut {
-		var longest time.Duration
-		for _, other := range g.latest {
-			if other.State != nil {
-				longest = max(longest, other.State.Longest)
-			}
+	s, err := driver.Run(ctx, c.driver, (*protocol.Client).Status)
+	var statuses []MasterStatus
+	if s != nil {
+		for _, m := range s.Masters {
+			statuses = append(statuses, statusOf(m))
 		}
-		s.Left = max(0, g.sitOut(longest)-call.State.Age-time.Since(g.heardAt[i]))
+	}
+	return statuses, public(err)
+}
+
+func statusOf(m protocol.MasterStatus) MasterStatus {
+	s := MasterStatus{Addr: m.Addr, State: Voting, Left: m.Left, Err: m.Err}
+	if m.SitsOut {
+		s.State = SittingOut
+	} else if m.Err != nil {
+		s.State = Down
 	}
 	return s
-}
-
-func stateOf(call master.Call) MasterState {
-	switch {
-	case call.State.Voting():
-		return Voting
-	case call.State.SitsOut():
-		return SittingOut
-	default:
-		return Down
-	}
-}
-
-func (g *group) logChange(s MasterStatus) {
-	switch log := g.config.logger; s.State {
-	case Voting:
-		log.Info("master votes", "master", s.Addr)
-	case SittingOut:
-		log.Info("master sits out", "master", s.Addr, "left", rounded(s.Left))
-	case Down:
-		log.Warn("master is down", "master", s.Addr, "cause", s.Err)
-	}
-}
-
-// cause returns why a master cannot vote, or nil.
-func (s MasterStatus) cause(cold bool) error {
-	switch {
-	case s.State != SittingOut:
-		return s.Err
-	case s.Left == 0 || cold:
-		return errors.New("sits out until a majority of the masters answers")
-	default:
-		return fmt.Errorf("sits out for another %v", rounded(s.Left))
-	}
 }

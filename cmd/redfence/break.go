@@ -24,8 +24,8 @@ deleted: the exit status is then 1.`,
 		if err := c.masters.checkNames(args); err != nil {
 			return err
 		}
-		return c.withGroup(func(group *admin.Group, client *redlock.Client) error {
-			switch holder, err := group.Break(cmd.Context(), client, args[0]); {
+		return c.withGroup(func(group *admin.Group, _ *redlock.Client) error {
+			switch holder, err := group.Break(cmd.Context(), args[0]); {
 			case err != nil:
 				return err
 			case *asJSON:

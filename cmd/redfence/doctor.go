@@ -38,13 +38,12 @@ majority could be checked.`,
 				return err
 			}
 		}
-		group, err := admin.Open(c.addrs, c.Settings)
+		masters, err := admin.Parse(c.addrs)
 		if err != nil {
 			return err
 		}
-		defer group.Close()
 
-		r, n := doctor.Examine(cmd.Context(), group), len(c.addrs)
+		r, n := doctor.Examine(cmd.Context(), masters, c.Settings), len(c.addrs)
 		safe, enough := r.Count(doctor.Unsafe) == 0, r.Answered >= quorum.Majority(n)
 		if !*asJSON {
 			printFindings(r, n)

@@ -94,25 +94,22 @@ func (r *regrouping) run(ctx context.Context, c *connection) (_ *regroupReport, 
 		return nil, fmt.Errorf("the new group: %w", err)
 	}
 
-	change := admin.Regroup{Say: say}
+	change := admin.Regroup{Settings: c.Settings, NewMaxTTL: r.newMaxTTL, Say: say}
 	if change.Dead, err = r.deadNames(); err != nil {
 		return nil, usage("--dead: %w", err)
 	}
-	if change.Old, err = admin.Open(c.addrs, c.Settings); err != nil {
+	if change.Old, err = admin.Parse(c.addrs); err != nil {
 		return nil, err
 	}
-	defer change.Old.Close()
-	if change.New, err = admin.Open(to, c.Settings); err != nil {
+	if change.New, err = admin.Parse(to); err != nil {
 		return nil, err
 	}
-	defer change.New.Close()
-	change.New.MaxTTL = r.newMaxTTL
 
 	retired, err := change.Run(ctx)
-	return &regroupReport{change.New.Names(), retired, r.newMaxTTL.Milliseconds()}, err
+	return &regroupReport{endpoint.Names(change.New), retired, r.newMaxTTL.Milliseconds()}, err
 }
 
-func (r *regrouping) deadNames() (names []string, _ error) {
+func (r *regrouping) deadNames() ([]string, error) {
 	if r.dead == nil {
 		return nil, nil
 	}
@@ -121,8 +118,5 @@ func (r *regrouping) deadNames() (names []string, _ error) {
 		return nil, err
 	}
 	endpoints, err := endpoint.ParseAll(addrs)
-	for _, e := range endpoints {
-		names = append(names, e.Name)
-	}
-	return names, err
+	return endpoint.Names(endpoints), err
 }

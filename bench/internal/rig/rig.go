@@ -12,8 +12,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 // A Kind is a sort of servers, in words for the report.
@@ -91,7 +91,7 @@ func (r *Rig) Close() error {
 
 func sweep(ctx context.Context, c *redis.Client, prefix string) error {
 	// The state never expires, so it goes first: on a large master the scan can run out of time.
-	if err := c.Unlink(ctx, master.StateKey(prefix)).Err(); err != nil {
+	if err := c.Unlink(ctx, wire.StateKey(prefix)).Err(); err != nil {
 		return err
 	}
 	for cursor := uint64(0); ; {

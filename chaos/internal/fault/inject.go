@@ -8,8 +8,8 @@ import (
 
 	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/internal/history"
-	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/internal/testkit/testbed/network"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 // Clients are the processes that use the lock.
@@ -153,7 +153,7 @@ func (in *Injector) remembering(ctx context.Context, loss history.Fault) (master
 func knowsOfGrant(ctx context.Context, m cluster.Master) bool {
 	client := cluster.Dial(m.Addr())
 	defer func() { _ = client.Close() }()
-	return client.HExists(ctx, master.StateKey(""), "longest").Val()
+	return client.HExists(ctx, wire.StateKey(""), "longest").Val()
 }
 
 func flush(ctx context.Context, m cluster.Master) error {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/redfence/redfence/internal/master"
 	"github.com/redfence/redfence/internal/testkit/testbed"
 	"github.com/redfence/redfence/internal/transport/endpoint"
+	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -118,7 +118,7 @@ func (b *Bed) Do(masters []int, args ...any) {
 // Raise adds by to the token counter of a name on one master.
 func (b *Bed) Raise(i int, name string, by int64) {
 	b.t.Helper()
-	ctx, state, field := b.t.Context(), master.StateKey(""), strconv.Itoa(master.Counter(name))
+	ctx, state, field := b.t.Context(), wire.StateKey(""), strconv.Itoa(wire.Counter(name))
 	floor, _ := b.Redis[i].HGet(ctx, state, "floor").Int64()
 	counter, _ := b.Redis[i].HGet(ctx, state, field).Int64()
 	Must(b.t, b.Redis[i].HSet(ctx, state, field, max(floor, counter)+by).Err())
@@ -138,7 +138,7 @@ return 0`
 // TTLs, which no pause of a busy machine uses up, and still not wait for them.
 func (b *Bed) Elapse(d time.Duration) {
 	b.t.Helper()
-	b.Do(nil, "eval", elapse, 1, master.StateKey(""), d.Milliseconds())
+	b.Do(nil, "eval", elapse, 1, wire.StateKey(""), d.Milliseconds())
 }
 
 // Locks returns the keys on a master that are not the library's own.
@@ -146,7 +146,7 @@ func (b *Bed) Locks(i int) []string {
 	b.t.Helper()
 	keys, err := b.Redis[i].Keys(b.t.Context(), "*").Result()
 	Must(b.t, err)
-	return slices.DeleteFunc(keys, func(key string) bool { return strings.HasPrefix(key, master.Reserved) })
+	return slices.DeleteFunc(keys, func(key string) bool { return strings.HasPrefix(key, wire.Reserved) })
 }
 
 // Holding returns how many masters have a key.
@@ -169,7 +169,7 @@ func (b *Bed) AwaitWaiters(name string, n int) {
 	b.t.Helper()
 	Eventually(b.t, strconv.Itoa(n)+" waiters for "+name, func() bool {
 		return !slices.ContainsFunc(b.Redis, func(r *redis.Client) bool {
-			return r.ZCard(b.t.Context(), master.Reserved+"queue:"+name).Val() != int64(n)
+			return r.ZCard(b.t.Context(), wire.Reserved+"queue:"+name).Val() != int64(n)
 		})
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -152,9 +153,8 @@ func (l *Link) Repeat(op string) {
 
 // operations returns the names of the operations in a script call, after "".
 func operations(args []any) []string {
-	const firstOp = 7
 	ops := []string{""}
-	for i := firstOp; i < len(args); i += 2 + args[i+1].(int) {
+	for i := wire.HeadLen; i < len(args); i += 2 + args[i+1].(int) {
 		switch name, count := args[i].(string), args[i+1].(int); name {
 		case "acquire_each":
 			ops = append(ops, slices.Repeat([]string{"acquire"}, count/4)...)

@@ -6,7 +6,7 @@ const (
 	doctorGo    = "cmd/redfence/internal/doctor/master.go"
 	jobGo       = "cmd/redfence/internal/runner/job_unix.go"
 	nestGo      = "cmd/redfence/internal/nest/nest.go"
-	regroupGo   = "cmd/redfence/internal/admin/regroup.go"
+	regroupGo   = "internal/protocol/regroup.go"
 	superviseGo = "cmd/redfence/internal/runner/supervise.go"
 )
 
@@ -43,13 +43,13 @@ var commandMutants = []mutant{
 		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},
 	}},
 	{"regroup's second look at its seals", "./cmd/redfence/internal/admin", "TestALeavingMasterThatLosesItsSealRestartsTheWait", []edit{
-		{regroupGo, "err == nil && (s.size != master.Regrouping", "false && (s.size != master.Regrouping"},
+		{regroupGo, "probe, stands, func", "probe, func(i int, m wire.Reply) bool { return stands(i, m) || true }, func"},
 	}},
 	{"regroup's seal check on opening", "./cmd/redfence/internal/admin", "TestALateOpenDoesNotApplyToALaterSeal", []edit{
-		{"cmd/redfence/internal/admin/lua/regroup.lua", "step == 'open' and intact(ARGV[3], ARGV[4])", "step == 'open'"},
+		{"internal/wire/lua/regroup.lua", "size == SEALED and since == tonumber(ARGV[at + 1]) and id == ARGV[at + 2]", "true"},
 	}},
 	{"regroup's floor from the clock", "./cmd/redfence/internal/admin", "TestTheFloorIsPastTheClockWhenNoCounterIsHeard", []edit{
-		{regroupGo, "s.highest, s.clock, seals[all[i]].clock)", "s.highest, seals[all[i]].highest)"},
+		{regroupGo, "max(s.highest, s.clock, summarize(r.seals).clock)", "s.highest"},
 	}},
 	{"doctor's eviction check", command, "TestScripts/doctor", []edit{
 		{doctorGo, `policy != "noeviction"`, "false"},

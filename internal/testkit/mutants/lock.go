@@ -3,13 +3,16 @@ package main
 const (
 	lock = "./redlock"
 
-	lockLua   = "internal/master/lua/lock.lua"
-	aloneLua  = "internal/master/lua/alone.lua"
-	heldLua   = "internal/master/lua/held.lua"
-	stateLua  = "internal/master/lua/state.lua"
-	rejoinLua = "internal/master/lua/rejoin.lua"
-	queueLua  = "internal/master/lua/queue.lua"
-	rejoinGo  = "redlock/rejoin.go"
+	rulesLua  = "internal/wire/lua/rules.lua"
+	lockLua   = "internal/wire/lua/lock.lua"
+	aloneLua  = "internal/wire/lua/alone.lua"
+	heldLua   = "internal/wire/lua/held.lua"
+	stateLua  = "internal/wire/lua/state.lua"
+	rejoinLua = "internal/wire/lua/rejoin.lua"
+	queueLua  = "internal/wire/lua/queue.lua"
+	attemptGo = "internal/protocol/attempt.go"
+	extendGo  = "internal/protocol/extend.go"
+	rejoinGo  = "internal/protocol/rejoin.go"
 )
 
 var noConfirm = []edit{{"quorum/ballot.go", "if v == b.candidate {", "if v != 0 {"}}
@@ -27,62 +30,60 @@ var lockMutants = []mutant{
 		{heldLua, "return vote_in(own_value) -- a repeated", "return nil -- a repeated"},
 	}},
 	{"a new attempt id", lock, "TestRuleEveryAttemptHasANewID", []edit{
-		{"internal/master/op.go", "rand.Read(id[:])", "copy(id[:], owner), rand.Reader"},
+		{attemptGo, "c.Random.Uint64", "func() uint64 { return c.ID }"},
 	}},
 	{"sitting out", lock, "TestRuleRestartedMasterSitsOut", []edit{
-		{rejoinGo, "s.SitsOut() && (", "s.SitsOut() && (true || "},
-		{rejoinGo, "(cold || r.State.Age", "(true || r.State.Age"},
+		{rejoinGo, "m.State.SitsOut() && (", "m.State.SitsOut() && (true || "},
+		{rejoinGo, "(cold || was.Age", "(true || was.Age"},
 	}},
 	{"the run_id check", lock, "TestLostStateNeverGivesTwoHolders", []edit{
 		{stateLua, "forgot = id ~= stored_id", "forgot = not stored_id"},
 	}},
 	{"the max TTL in Extend", lock, "TestRuleExtendKeepsToTheMaxTTL", []edit{
-		{"redlock/extend.go", "ttl, err := l.client.config.checkTTL(ttl)", "var err error"},
+		{extendGo, "e.ttl, err = l.c.CheckTTL(ttl)", "e.ttl = ttl"},
 	}},
 	{"the clock when few voters are heard", lock, "TestRuleFewVotersNeedTheClock", []edit{
-		{rejoinGo, "cold || s.voting < g.blocking", "cold"},
+		{rejoinGo, "cold || s.voting < c.blocking", "cold"},
 	}},
 	{"the since check in Admit", lock, "TestRuleAdmitChecksSince", []edit{
 		{rejoinLua, "since ~= tonumber(ARGV[at])", "false"},
 	}},
 	{"the age read before the survey", lock, "TestRuleSurveyFollowsTheAgeRead", []edit{
-		{rejoinGo, "answers := g.askAll(master.Survey())", ""},
-		{rejoinGo, "before := ", "answers := g.askAll(master.Survey())\ncold := g.mayBeCold()\nbefore := "},
-		{rejoinGo, "return g.mayAdmit(r.State)", "return true"},
-		{rejoinGo, "cold := g.mayBeCold() && !s.refused", ""},
+		{rejoinGo, "r.ask(wire.Hello(), replies.complete, r.survey)", "r.ask(wire.Survey(), func(rs replies) bool { return rs.count(wire.Pending) <= 1 }, func(early replies) {\n" +
+			"r.ask(wire.Hello(), replies.complete, func(before replies) {\nr.before = before\n" +
+			"for i := range early { if early[i].Status == wire.Pending { early[i] = wire.Reply{Status: wire.Numbers, State: &wire.State{Since: 1}, Detail: &wire.Detail{Numbers: []int64{0, 0}}} } }\nr.admit(early) }) })"},
+		{rejoinGo, "cold := c.mayBeCold() &&", "cold := r.wasCold &&"},
 	}},
 	{"waiting for a majority of voters", lock, "TestRuleFirstAcquireWaitsForVoters", []edit{
-		{"redlock/group.go", "if g.ready.Load() {\n\t\treturn nil", "if true {\n\t\treturn nil"},
+		{"internal/protocol/acquire.go", "if a.c.group.ready {", "if true {"},
 	}},
 	{"the old validity in Extend", lock, "TestRuleExtendNeedsTheOldValidity", []edit{
-		{"redlock/extend.go", "if err := l.checkAt(now); err != nil {", "if err := l.cause; err != nil {"},
+		{extendGo, "case l.Check() != nil:", "case l.Cause != nil:"},
 	}},
 	{"Release after Acquire", lock, "TestRuleReleaseFollowsAcquire", []edit{
-		{"internal/master/lanes.go", "m.lanes.busy[op.attempt.order] {", "false {"},
+		{"internal/transport/outbox/outbox.go", "o.busy[e.Keys.Order] {", "false {"},
 	}},
 	{"a refill not counting", lock, "TestRuleRefillDoesNotCount", []edit{
 		{heldLua, "answer = REFILLED", "answer = OK"},
 	}},
 	{"validity from the request", lock, "TestRuleValidityCountsFromTheRequest", []edit{
-		{"redlock/attempt.go", "until: start.Add(", "until: c.config.clock.Now().Add("},
+		{attemptGo, "until: t.start.Add(", "until: c.now.Lease.Add("},
 	}},
 	{"the key check in Release", lock, "TestRuleReleaseChecksTheKey", []edit{
-		{lockLua, "if values[n] and string.find", "if true or string.find"},
+		{lockLua, "if mine(values[n], attempt or ARGV[i + shift])", "if true"},
 	}},
 	{"the key check in a lone Release", lock, "TestRuleReleaseChecksTheKey", []edit{
-		{aloneLua, "string.find(value, attempt, 1, true) == 1", "true"},
+		{aloneLua, "mine(value, ARGV[8])", "true"},
 	}},
-	{"sitting out in a lone Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
-		{aloneLua, "if not since and ARGV[4] == 'acquire_each'", "if ARGV[4] == 'acquire_each'"},
+	{"no vote while sitting out", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
+		{rulesLua, "if since then\n    return SITS_OUT, SITS_OUT", "if false then\n    return SITS_OUT, SITS_OUT"},
 	}},
-	{"the floor in a lone Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
-		{aloneLua, "vote <= tonumber(floor)", "false"},
-	}},
-	{"the floor in a set's Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
-		{lockLua, "counted = floor + 1, 0", "counted = 1, 0"},
+	{"the floor in Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
+		{rulesLua, "counted = floor + 1, 0", "counted = 1, 0"},
 	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
-		{"redlock/round.go", "other.ID == r.State.ID", "false"},
+		{"internal/protocol/round.go", "other.ID == id", "false"},
+		{"internal/protocol/group.go", "a.state.ID == b.state.ID", "false"},
 	}},
 	{"the group's size", lock, "TestWrongListOfMastersEndsAWait", []edit{
 		{stateLua, "size ~= group_size", "false"},
@@ -91,14 +92,14 @@ var lockMutants = []mutant{
 		{"clock/clock.go", "time.Duration(t.Wall-now.Wall)", "time.Hour"},
 	}},
 	{"the local timer", lock, "TestContextEndsBeforeTheNextGrantWhileRenewalHangs", []edit{
-		{"redlock/lease.go", "AfterFunc(next, l.tick)", "AfterFunc(next, func() {})"},
+		{"internal/protocol/lease.go", "now.Time.Add(next), l.tick)", "now.Time.Add(next), func() {})"},
 	}},
 	{"the order of the queue", lock, "TestWaitersAreServedInOrderOfArrival", []edit{
 		{queueLua, "call('ZRANGE', queue, '0', '0')", "call('ZRANGE', queue, '-1', '-1')"},
 		{queueLua, "earliest < ticket", "earliest > ticket"},
 	}},
 	{"a set's waiter standing aside", lock, "TestHolderGetsAFreeNameThatAWaitingSetWants", []edit{
-		{"redlock/wait.go", "len(q.request.names) > 1 &&", "false &&"},
+		{"internal/protocol/wait.go", "len(a.Names) > 1 &&", "false &&"},
 	}},
 	{"a settled token in Leader", "./election", "TestLeaderDoesNotReportAVoteThatMayBeOutbid", []edit{
 		{"election/leader.go", "case !holder.Settled:", "case false:"},

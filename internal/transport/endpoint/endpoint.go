@@ -52,6 +52,18 @@ func ParseAll(addresses []string) ([]Endpoint, error) {
 	return endpoints, nil
 }
 
+// Names returns the endpoints' names.
+func Names(endpoints []Endpoint) []string {
+	names := make([]string, len(endpoints))
+	for i, e := range endpoints {
+		names[i] = e.Name
+	}
+	return names
+}
+
+// IsCluster reports whether the master is a Redis Cluster.
+func (e Endpoint) IsCluster() bool { return e.cluster != nil }
+
 func parse(address string) (Endpoint, error) {
 	if strings.ContainsFunc(address, unicode.IsControl) {
 		return Endpoint{}, errors.New("the address holds a control character")

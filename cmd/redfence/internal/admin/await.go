@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -28,7 +28,7 @@ func AwaitAll(ctx context.Context, client *redlock.Client, timeout time.Duration
 			if m.State != redlock.Voting {
 				missing = append(missing, m.Addr+": "+Describe(m))
 			}
-			hopeless = hopeless || master.Is[*master.DeniedError](m.Err) || master.Is[*master.MismatchError](m.Err)
+			hopeless = hopeless || wire.Is[*wire.DeniedError](m.Err) || wire.Is[*wire.MismatchError](m.Err)
 		}
 		switch why := strings.Join(missing, "; "); {
 		case missing == nil:
@@ -57,7 +57,7 @@ func Describe(m redlock.MasterStatus) string {
 		return fmt.Sprintf("sitting out for another %v", (m.Left + time.Second - 1).Truncate(time.Second))
 	case m.State == redlock.SittingOut:
 		return "sitting out until a majority of the masters answers"
-	case errors.Is(m.Err, master.ErrRegrouping):
+	case errors.Is(m.Err, wire.ErrRegrouping):
 		return fmt.Sprintf("sealed: %v", m.Err)
 	default:
 		return fmt.Sprintf("down: %v", m.Err)

@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redis/go-redis/v9"
+
 	"github.com/redfence/redfence/internal/testkit/testbed"
+	"github.com/redfence/redfence/internal/transport/endpoint"
+	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -21,19 +24,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func open(t *testing.T, addrs []string, settings Settings) *Group {
-	g := must(Open(addrs, settings))
-	t.Cleanup(g.Close)
-	return g
-}
-
 // shrink returns three servers, and a regroup that keeps the last.
 func shrink(t *testing.T) (testbed.Group, Regroup) {
 	t.Parallel()
 	servers := must(testbed.StartProcesses(3, testbed.Config{}))
 	t.Cleanup(func() { _ = servers.Close() })
 	addrs := servers.Addrs()
-	return servers, Regroup{Old: open(t, addrs, testSettings), New: open(t, addrs[2:], testSettings), Say: t.Logf}
+	return servers, Regroup{Settings: testSettings, Old: must(Parse(addrs)), New: must(Parse(addrs[2:])), NewMaxTTL: testSettings.MaxTTL, Say: t.Logf}
 }
 
 // duringWait calls fn each time the masters have been sealed.
@@ -45,8 +42,14 @@ func duringWait(r *Regroup, fn func()) {
 	}
 }
 
-func field(t *testing.T, m *Master, name string) int64 {
-	return must(strconv.ParseInt(m.Client.HGet(t.Context(), master.StateKey(""), name).Val(), 10, 64))
+func dial(t *testing.T, m endpoint.Endpoint) redis.UniversalClient {
+	client := m.NewClient(endpoint.Config{Timeout: testSettings.NodeTimeout})
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+func field(t *testing.T, m endpoint.Endpoint, name string) int64 {
+	return must(strconv.ParseInt(dial(t, m).HGet(t.Context(), wire.StateKey(""), name).Val(), 10, 64))
 }
 
 func TestALeavingMasterThatLosesItsSealRestartsTheWait(t *testing.T) {
@@ -61,7 +64,7 @@ func TestALeavingMasterThatLosesItsSealRestartsTheWait(t *testing.T) {
 	})
 	say := r.Say
 	r.Say = func(format string, _ ...any) {
-		if size := field(t, r.New.Masters[0], "size"); size != master.Regrouping {
+		if size := field(t, r.New[0], "size"); size != wire.Regrouping {
 			t.Errorf("the new group opened, with size %d, while an old client could hold a lease", size)
 		}
 		say(format)
@@ -69,7 +72,7 @@ func TestALeavingMasterThatLosesItsSealRestartsTheWait(t *testing.T) {
 	if left, err := r.Run(t.Context()); err != nil || len(left) != 2 || waits != 2 {
 		t.Fatalf("retired %v after %d waits: %v", left, waits, err)
 	}
-	if size := field(t, r.Old.Masters[0], "size"); size != retired {
+	if size := field(t, r.Old[0], "size"); size != wire.Retired {
 		t.Errorf("the restarted master has size %d", size)
 	}
 }
@@ -80,18 +83,25 @@ func TestNothingOpensWhileASealCannotBeChecked(t *testing.T) {
 	if _, err := r.Run(t.Context()); !errors.Is(err, redlock.ErrNoQuorum) {
 		t.Errorf("Run: %v", err)
 	}
-	if size := field(t, r.New.Masters[0], "size"); size != master.Regrouping {
+	if size := field(t, r.New[0], "size"); size != wire.Regrouping {
 		t.Errorf("the new master has size %d", size)
 	}
 }
 
 func TestALateOpenDoesNotApplyToALaterSeal(t *testing.T) {
 	_, r := shrink(t)
-	m := r.New.Masters[0]
-	first := must(m.step(t.Context(), "seal"))
-	must(m.step(t.Context(), "seal"))
-	if s := must(m.step(t.Context(), "open", first.since, first.id, 1, 1, 1)); s.size != master.Regrouping {
-		t.Errorf("the master has size %d", s.size)
+	client := dial(t, r.New[0])
+	run := func(request *wire.Request) *wire.State {
+		b := wire.Batch{Requests: []*wire.Request{request}}
+		b.Arrange(0)
+		state, _, err := b.Decode(must(client.Do(t.Context(), wire.WithSource(b.Encode(wire.NewHead("", 0, "")))...).Result()))
+		return must(state, err)
+	}
+	first := run(wire.Seal())
+	run(wire.Seal())
+	run(wire.Open(first, 1, 1, time.Millisecond))
+	if size := field(t, r.New[0], "size"); size != wire.Regrouping {
+		t.Errorf("the master has size %d", size)
 	}
 }
 
@@ -99,20 +109,20 @@ func TestTheFloorIsPastTheClockWhenNoCounterIsHeard(t *testing.T) {
 	_, r := shrink(t)
 	before := time.Now().UnixMicro()
 	must(r.Run(t.Context()))
-	if floor := field(t, r.New.Masters[0], "floor"); floor < before {
+	if floor := field(t, r.New[0], "floor"); floor < before {
 		t.Errorf("the floor is %d, below the clock's %d", floor, before)
 	}
 }
 
 func TestRegroupWithoutInfoNeedsTrustedPersistence(t *testing.T) {
 	servers, r := shrink(t)
-	for _, m := range r.Old.Masters {
-		must(m.Client.Do(t.Context(), "acl", "setuser", "default", "-info").Result())
+	for _, m := range r.Old {
+		must(dial(t, m).Do(t.Context(), "acl", "setuser", "default", "-info").Result())
 	}
 	if _, err := r.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "--trust-persistence") {
 		t.Fatalf("Run: %v", err)
 	}
-	r.Old.TrustPersistence, r.New.TrustPersistence = true, true
+	r.TrustPersistence = true
 	must(r.Run(t.Context()))
 	client := must(redlock.Open(servers.Addrs()[2:], redlock.WithTrustedPersistence(), redlock.WithNodeTimeout(testSettings.NodeTimeout)))
 	defer func() { _ = client.Close() }()

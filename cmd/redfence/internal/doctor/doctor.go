@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/redfence/redfence/cmd/redfence/internal/admin"
+	"github.com/redfence/redfence/internal/transport/endpoint"
 )
 
 // A Level says how bad a finding is.
@@ -45,9 +47,14 @@ func (r Report) Count(level Level) (n int) {
 }
 
 // Examine checks every master of a group.
-func Examine(ctx context.Context, g *admin.Group) Report {
-	all, _ := admin.AskAll(g.Masters, func(m *admin.Master) (facts, error) { return gather(ctx, m, g.Settings), nil })
-	return diagnose(all, g.Settings)
+func Examine(ctx context.Context, masters []endpoint.Endpoint, settings admin.Settings) Report {
+	all := make([]facts, len(masters))
+	var exams sync.WaitGroup
+	for i, m := range masters {
+		exams.Go(func() { all[i] = gather(ctx, m, settings) })
+	}
+	exams.Wait()
+	return diagnose(all, settings)
 }
 
 func diagnose(all []facts, settings admin.Settings) Report {

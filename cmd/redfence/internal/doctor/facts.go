@@ -13,7 +13,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/redfence/redfence/cmd/redfence/internal/admin"
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/transport"
+	"github.com/redfence/redfence/internal/transport/endpoint"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 //go:embed probe.lua
@@ -33,18 +35,20 @@ type facts struct {
 	skew                time.Duration // the least by which its clock differs from ours
 }
 
-func gather(ctx context.Context, m *admin.Master, s admin.Settings) facts {
+func gather(ctx context.Context, m endpoint.Endpoint, s admin.Settings) facts {
 	f := facts{name: m.Name}
-	node, err := f.locate(ctx, m, s)
+	client := m.NewClient(endpoint.Config{Timeout: s.NodeTimeout, TLS: s.TLS})
+	defer func() { _ = client.Close() }() // nothing is buffered
+	node, err := f.locate(ctx, client, s)
 	if err == nil {
 		err = f.readInfo(ctx, node)
 	}
 	if err != nil {
-		f.failure = master.Explain(err, s.NodeTimeout)
+		f.failure = transport.Explain(err, s.NodeTimeout)
 		return f
 	}
 	f.config, _ = node.ConfigGet(ctx, "*appendfsync*").Result()
-	f.state, _ = node.HGetAll(ctx, master.StateKey(s.Prefix)).Result()
+	f.state, _ = node.HGetAll(ctx, wire.StateKey(s.Prefix)).Result()
 	f.probe(ctx, node, s)
 
 	before := time.Now()
@@ -55,12 +59,12 @@ func gather(ctx context.Context, m *admin.Master, s admin.Settings) facts {
 }
 
 // locate returns the server that holds our keys.
-func (f *facts) locate(ctx context.Context, m *admin.Master, s admin.Settings) (*redis.Client, error) {
-	if cluster, ok := m.Client.(*redis.ClusterClient); ok {
+func (f *facts) locate(ctx context.Context, client redis.UniversalClient, s admin.Settings) (*redis.Client, error) {
+	if cluster, ok := client.(*redis.ClusterClient); ok {
 		f.cluster = true
-		return cluster.MasterForKey(ctx, master.StateKey(s.Prefix))
+		return cluster.MasterForKey(ctx, wire.StateKey(s.Prefix))
 	}
-	node := m.Client.(*redis.Client)
+	node := client.(*redis.Client)
 	f.sentinel = node.Options().Addr == "FailoverClient" // go-redis's name for every Sentinel group
 	return node, nil
 }
@@ -84,7 +88,7 @@ var refusesWrites = regexp.MustCompile(`\b(READONLY|NOREPLICAS|OOM|MISCONF)\b`)
 // probe finds those of the lock's commands that the master will not run.
 func (f *facts) probe(ctx context.Context, node *redis.Client, s admin.Settings) {
 	denies := func(err error) bool {
-		return err != nil && master.Is[*master.DeniedError](master.Explain(err, s.NodeTimeout))
+		return err != nil && wire.Is[*wire.DeniedError](transport.Explain(err, s.NodeTimeout))
 	}
 	note := func(command string, err error) {
 		if denies(err) {
@@ -93,8 +97,8 @@ func (f *facts) probe(ctx context.Context, node *redis.Client, s admin.Settings)
 			f.unwritable = refusesWrites.FindString(err.Error())
 		}
 	}
-	keys := []string{master.StateKey(s.Prefix)}
-	scratch, channel := s.Prefix+master.Reserved+"doctor", s.Prefix+master.Reserved+"wake:doctor"
+	keys := []string{wire.StateKey(s.Prefix)}
+	scratch, channel := s.Prefix+wire.Reserved+"doctor", s.Prefix+wire.Reserved+"wake:doctor"
 
 	failed, err := node.Eval(ctx, probeSource, keys, scratch, channel).StringSlice()
 	note("eval", err)

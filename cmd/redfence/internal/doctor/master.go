@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/cmd/redfence/internal/admin"
-	"github.com/redfence/redfence/internal/master"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 // maxSkew is far above what time synchronisation leaves.
@@ -31,7 +31,7 @@ type exam struct {
 func checkMaster(f facts, size int, settings admin.Settings) []Finding {
 	e := &exam{facts: f, Settings: settings}
 	switch {
-	case master.Is[*master.DeniedError](f.failure):
+	case wire.Is[*wire.DeniedError](f.failure):
 		e.add(Unsafe, "acl", "refuses this client: "+f.failure.Error(), "put the right user and password into the master's URL")
 	case f.failure != nil:
 		e.add(Warning, "down", "could not check: "+f.failure.Error(), "start the master or correct its address, and run doctor again")
@@ -102,7 +102,7 @@ func (e *exam) checkRights() {
 	}
 	if slices.Contains(e.denied, "publish") || slices.Contains(e.denied, "subscribe") {
 		e.add(Warning, "acl", "denies the channel for wake-ups, so waiters poll",
-			fmt.Sprintf("ACL SETUSER NAME +publish +subscribe &%s%swake:*", e.Prefix, master.Reserved))
+			fmt.Sprintf("ACL SETUSER NAME +publish +subscribe &%s%swake:*", e.Prefix, wire.Reserved))
 	}
 	if e.namesDenied {
 		e.add(Warning, "acl", "denies some lock names", fmt.Sprintf("see that the user's key patterns cover every name, or ACL SETUSER NAME ~%s*", e.Prefix))
@@ -142,9 +142,9 @@ func (e *exam) checkState(listed int) {
 		return n
 	}
 	switch size := number("size"); {
-	case number("format") > master.Format:
+	case number("format") > wire.Format:
 		e.add(Unsafe, "group", "holds state in a newer format", "upgrade redfence")
-	case size == master.Regrouping:
+	case size == wire.Regrouping:
 		e.add(Unsafe, "group", "is sealed by a regroup, and serves nobody", "wait for redfence regroup, or run it again if it was interrupted")
 	case size < 0:
 		e.add(Unsafe, "group", "was taken out of its group by a regroup", "use the new list of masters")

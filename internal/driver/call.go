@@ -1,0 +1,76 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/redfence/redfence/internal/protocol"
+)
+
+// A GaveUpError is the error of a call that ended with its context.
+type GaveUpError struct {
+	Context error
+	Reason  error // why it was still waiting
+}
+
+func (e *GaveUpError) Error() string { return fmt.Sprintf("%v: %v", e.Context, e.Reason) }
+
+// Unwrap returns both errors.
+func (e *GaveUpError) Unwrap() []error { return []error{e.Context, e.Reason} }
+
+// A waker is a goroutine that waits for an operation.
+type waker chan struct{}
+
+func (w waker) Wake() { close(w) }
+
+// Run starts an operation and waits for it, unless ctx ends or the driver
+// closes first. Where it starts none, the operation is the zero value.
+func Run[O protocol.Operation](ctx context.Context, d *Driver, start func(*protocol.Client, protocol.Caller) O) (op O, err error) {
+	err = ctx.Err()
+	core := d.Enter()
+	if d.refusing {
+		err = protocol.ErrClosed
+	}
+	if err != nil {
+		d.Leave()
+		return op, err
+	}
+	d.calls.Add(1)
+	defer d.calls.Done()
+	done := make(waker)
+	op = start(core, done)
+	d.Leave()
+	return op, d.wait(ctx, op, done, d.closing)
+}
+
+// RunForLease is Run for what a lease may do while the driver closes. It fails
+// with [protocol.ErrClosed] once stop is closed.
+func RunForLease[O protocol.Operation](ctx context.Context, d *Driver, stop <-chan struct{}, start func(protocol.Caller) O) (O, error) {
+	done := make(waker)
+	d.Enter()
+	op := start(done)
+	d.Leave()
+	return op, d.wait(ctx, op, done, stop)
+}
+
+func (d *Driver) wait(ctx context.Context, op protocol.Operation, done waker, stop <-chan struct{}) error {
+	var ended error
+	select {
+	case <-done:
+		_, err := op.Result()
+		return err
+	case <-stop:
+	case <-ctx.Done():
+		ended = ctx.Err()
+	}
+	d.Enter()
+	defer d.Leave()
+	if over, err := op.Result(); over {
+		return err
+	}
+	op.Cancel()
+	if _, reason := op.Result(); ended != nil {
+		return &GaveUpError{ended, reason}
+	}
+	return protocol.ErrClosed
+}

@@ -1,0 +1,76 @@
+package protocol
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/redfence/redfence/internal/wire"
+)
+
+// A scan reads one master's keys that look like locks, a page at a time.
+type scan struct {
+	op
+	master  int
+	entries []wire.Entry
+	sound   func(*wire.State) error // of each page
+	then    func()                  // err says how it ended
+}
+
+func (s *scan) read(cursor string) {
+	s.round = s.c.newRound(replies.complete, func(rs replies) {
+		page := rs[s.master]
+		err := page.Err
+		if err == nil && s.sound != nil {
+			err = s.sound(page.State)
+		}
+		if err == nil {
+			if s.entries = append(s.entries, page.Detail.Entries...); page.Detail.Value != wire.FirstPage {
+				s.read(page.Detail.Value)
+				return
+			}
+		}
+		s.finish(err)
+		s.then()
+	}).ask(only(s.master), wire.Scan(cursor, s.c.Prefix))
+}
+
+// A List is an operator's call for the names that may be held.
+type List struct {
+	op
+	Names []string // sorted
+
+	scans []*scan
+}
+
+// List finds every lock that a majority holds, since any other majority has one of its keys.
+func (c *Client) List(caller Caller) *List {
+	l := &List{op: op{c: c, caller: caller}}
+	l.withVoters(func() {
+		for i := range c.Addrs {
+			l.scans = append(l.scans, &scan{op: op{c: c}, master: i, then: l.gather})
+			l.scans[i].read(wire.FirstPage)
+		}
+	}, l.finish)
+	return l
+}
+
+func (l *List) gather() {
+	if l.over || slices.ContainsFunc(l.scans, func(s *scan) bool { return !s.over }) {
+		return
+	}
+	rs := make(replies, len(l.scans))
+	for i, s := range l.scans {
+		if rs[i].Status = wire.OK; s.err != nil {
+			rs[i] = wire.Failure(s.err)
+		}
+		for _, e := range s.entries {
+			l.Names = append(l.Names, strings.TrimPrefix(e.Key, l.c.Prefix))
+		}
+	}
+	slices.Sort(l.Names)
+	if l.Names = slices.Compact(l.Names); rs.count(wire.OK) < l.c.majority {
+		l.finish(l.c.noQuorum(rs))
+	} else {
+		l.finish(nil)
+	}
+}

@@ -1,0 +1,146 @@
+package wire
+
+import "slices"
+
+// A Batch is the requests of one script call. One with none asks for the [State].
+type Batch struct {
+	Requests []*Request
+
+	// After arrange, these follow one another in the call.
+	releases, acquires, others []*Request
+	section                    [Counters]section // the latest that holds each order
+}
+
+type section uint8
+
+const (
+	inNone section = iota
+	inReleases
+	inAcquires
+	inOthers
+)
+
+// An Answer is one master's reply to a request.
+type Answer struct {
+	Request *Request
+	Reply   Reply
+}
+
+// Arrange readies the batch for a master. It gathers the plain releases and the
+// plain acquires, because each kind can share its calls inside the script.
+// No request passes an earlier one on the same name.
+func (b *Batch) Arrange(master int) {
+	afterSet := false // a set's order stands for its first name only
+	for _, r := range b.Requests {
+		if afterSet = afterSet || r.Work > 1; r.Keys == nil || afterSet {
+			b.others = append(b.others, r)
+			continue
+		}
+		switch latest := &b.section[r.Keys.Order]; {
+		case r.Kind == KindRelease && *latest < inReleases && r.Attempt.At[master]&GotVote != 0 && b.matchesReleases(r):
+			b.releases, *latest = append(b.releases, r), inReleases
+		case r.Kind == KindAcquire && *latest < inAcquires && b.matchesAcquires(r):
+			b.acquires, *latest = append(b.acquires, r), inAcquires
+		default:
+			b.others, *latest = append(b.others, r), inOthers
+		}
+	}
+}
+
+func (b *Batch) matchesReleases(r *Request) bool {
+	return len(b.releases) == 0 || r.Keys.gate == b.releases[0].Keys.gate
+}
+
+func (b *Batch) matchesAcquires(r *Request) bool {
+	if len(b.acquires) == 0 {
+		return true
+	}
+	first := b.acquires[0]
+	return r.ttl() == first.ttl() && r.Attempt.owner == first.Attempt.owner && r.gate() == first.gate()
+}
+
+// Encode returns the script call. The slice is new, since a hook may keep it.
+func (b *Batch) Encode(head Head) []any {
+	size := len(head) + 8 + 2*len(b.releases) + 4*len(b.acquires)
+	for _, r := range b.others {
+		size += len(r.args)
+	}
+	args := append(make([]any, 0, size), head...)
+	column := func(requests []*Request, field func(*Request) any) {
+		for _, r := range requests {
+			args = append(args, field(r))
+		}
+	}
+	name := func(r *Request) any { return r.Keys.keys[0] }
+	attempt := func(r *Request) any { return r.Attempt.id }
+
+	if n := len(b.releases); n > 0 {
+		args = append(args, "release_each", 1+2*n, b.releases[0].Keys.gate)
+		column(b.releases, name)
+		column(b.releases, attempt)
+	}
+	if n := len(b.acquires); n > 0 {
+		first := b.acquires[0]
+		args = append(args, "acquire_each", 3+4*n, first.ttl(), first.Attempt.owner, first.gate())
+		column(b.acquires, name)
+		column(b.acquires, func(r *Request) any { return r.Keys.counters[0] })
+		column(b.acquires, attempt)
+		column(b.acquires, (*Request).ticket)
+	}
+	for _, r := range b.others {
+		args = append(args, r.args...)
+	}
+	return args
+}
+
+// Decode reads the script's reply, in the shapes that go-redis gives it. It
+// returns the master's state and an answer to each request, or else an error.
+func (b *Batch) Decode(reply any) (*State, []Answer, error) {
+	if text, ok := reply.(string); ok && len(b.Requests) == 1 {
+		state, raw, err := decodeAlone(text)
+		if err != nil {
+			return nil, nil, err
+		}
+		return state, []Answer{{b.Requests[0], decodeNumber(b.Requests[0], raw, state)}}, nil
+	}
+	raw, _ := reply.([]any)
+	state, err := decodeState(raw)
+	if err != nil {
+		return nil, nil, err
+	}
+	raw = raw[stateLen:]
+	answers := make([]Answer, 0, len(b.Requests))
+	add := func(requests []*Request, raw []any) {
+		for i := range min(len(requests), len(raw)) {
+			answers = append(answers, Answer{requests[i], decodeReply(requests[i], raw[i], state)})
+		}
+	}
+	for _, requests := range [][]*Request{b.releases, b.acquires} {
+		if len(requests) == 0 || len(raw) == 0 {
+			continue
+		}
+		list, ok := raw[0].([]any)
+		if _, failed := raw[0].(string); !ok && failed { // one error for them all
+			list = slices.Repeat(raw[:1], len(requests))
+		}
+		add(requests, list)
+		raw = raw[1:]
+	}
+	if add(b.others, raw); len(answers) != len(b.Requests) {
+		return nil, nil, errMalformed
+	}
+	return state, answers, nil
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	for _, r := range b.Requests {
+		if r.Keys != nil {
+			b.section[r.Keys.Order] = inNone
+		}
+	}
+	for _, requests := range []*[]*Request{&b.Requests, &b.releases, &b.acquires, &b.others} {
+		clear(*requests)
+		*requests = (*requests)[:0]
+	}
+}

@@ -1,0 +1,96 @@
+// Package wire is what a master runs and stores: the Lua, the names of keys,
+// requests, and checked replies. It sends nothing, and knows nothing of majorities.
+package wire
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Format is the version of what this code stores on a master.
+const Format = 1
+
+// Reserved starts the name of every key that is not a lock.
+const Reserved = "redfence:"
+
+// These stand in the state's size. They are no client's size, so the master serves nobody.
+const (
+	Regrouping = -1
+	Retired    = -2
+)
+
+// MaxText is the length of the longest name, label or prefix.
+const MaxText = 1024
+
+// Counters is how many token counters the names share, which bounds the state.
+const Counters = 4096
+
+// StateKey returns the key of the hash that holds a master's state.
+func StateKey(prefix string) string { return prefix + Reserved + "state" }
+
+// Counter returns the number of the token counter that a name uses.
+func Counter(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) % Counters) }
+
+// Permits returns what the name of each of a semaphore's permits starts with.
+// The semaphore's waiters queue under it.
+func Permits(name string) string { return name + ":permit:" }
+
+// Permit returns the name of the lock that is one permit of a semaphore.
+func Permit(name string, permit int) string { return Permits(name) + strconv.Itoa(permit) }
+
+// ParsePermit is the reverse of [Permit].
+func ParsePermit(name, lock string) (permit int, ok bool) {
+	number, ok := strings.CutPrefix(lock, Permits(name))
+	permit, err := strconv.Atoi(number)
+	return permit, ok && err == nil && permit >= 0 && strconv.Itoa(permit) == number
+}
+
+const ticketLen = 32
+
+// Ticket returns a waiter's place in a queue. Tickets sort by arrival, the
+// same way on every master. A client gives each arrival to one waiter only.
+func Ticket(arrival int64, client uint64) string { return hexPair(uint64(arrival), client) }
+
+func hexPair(first, second uint64) string {
+	var raw [16]byte
+	binary.BigEndian.PutUint64(raw[:], first)
+	binary.BigEndian.PutUint64(raw[8:], second)
+	return hex.EncodeToString(raw[:])
+}
+
+// WakeChannel returns the channel on which a client's waiters are woken.
+func WakeChannel(prefix string, client uint64) string {
+	return prefix + Reserved + "wake:" + Ticket(0, client)[ticketLen/2:]
+}
+
+// ParseWake reads a message on that channel: key is free, and ticket is first in its queue.
+func ParseWake(message string) (ticket, key string, ok bool) {
+	if len(message) < ticketLen {
+		return "", "", false
+	}
+	return message[:ticketLen], message[ticketLen:], true
+}
+
+// A Value is the content of a lock's key.
+type Value struct {
+	Attempt string
+	Vote    int64
+	Owner   string
+}
+
+var valueHead = regexp.MustCompile(`^([0-9a-f]{32}):([1-9][0-9]{0,17}):`)
+
+// ParseValue reads a lock's value. It reports false for any other string,
+// such as another library's lock or an application's data.
+func ParseValue(s string) (Value, bool) {
+	m := valueHead.FindStringSubmatch(s)
+	if m == nil {
+		return Value{}, false
+	}
+	vote, err := strconv.ParseInt(m[2], 10, 64)
+	return Value{Attempt: m[1], Vote: vote, Owner: s[len(m[0]):]}, err == nil
+}

@@ -1,0 +1,85 @@
+
+-- Acquire and Release.
+
+-- An operation gets the positions of its first and last argument in ARGV.
+local ops = {}
+
+-- outcome turns an error into its text, so that one operation fails alone.
+local function outcome(ok, result)
+  return ok and result or type(result) == 'table' and result.err or tostring(result)
+end
+
+-- rest() defines, and returns, what the files after lock.lua hold. A batch of
+-- free names needs none of it, and defining it would add a third to the call's fixed cost.
+local rest
+
+local function acquire(attempt, ttl, owner, first, last, shift, ticket, gate)
+  return not since and not unwanted(first, last, gate, true) and rest().refusal(attempt, ticket, first, last, gate)
+    or grant(attempt, ttl, owner, first, last, shift)
+end
+
+-- delete removes the names that hold their attempt, which is `attempt` or else
+-- stands `shift` after the name, and returns an answer for each.
+local function delete(first, last, attempt, shift)
+  local values, own, answers = call('MGET', unpack(ARGV, first, last)), {}, {}
+  for i = first, last do
+    local n = i - first + 1
+    if mine(values[n], attempt or ARGV[i + shift]) then
+      own[#own + 1], answers[n] = ARGV[i], OK
+    else
+      answers[n] = since and SITS_OUT or REFUSED
+    end
+  end
+  if own[1] then
+    call('DEL', unpack(own))
+  end
+  return answers
+end
+
+-- acquire(attempt, ttl, owner, ticket, gate, names..., counters...)
+function ops.acquire(at, last)
+  local count = (last - at - 4) / 2
+  return acquire(ARGV[at], ARGV[at + 1], ARGV[at + 2], at + 5, last - count, count, ARGV[at + 3], ARGV[at + 4])
+end
+
+-- release(attempt, ticket, gate, names...) ends a lease.
+function ops.release(at, last)
+  local answer = math.min(unpack(delete(at + 3, last, ARGV[at])))
+  if not unwanted(at + 3, last, ARGV[at + 2]) then
+    pcall(rest().leave, ARGV[at + 1], at + 3, last, ARGV[at + 2])
+  end
+  return answer
+end
+
+-- The next two carry many operations of one name each, which share their
+-- calls, and answer a list. No name stands twice.
+
+-- acquire_each(ttl, owner, gate, names..., counters..., attempts..., tickets...)
+function ops.acquire_each(at, last)
+  local ttl, owner, gate, count, answers = ARGV[at], ARGV[at + 1], ARGV[at + 2], (last - at - 2) / 4, {}
+  local first = at + 3
+  local each = count > 1 and unwanted(first, first + count - 1, gate, true) and grant or acquire
+  for n = 1, count do
+    local i = first + n - 1
+    answers[n] = outcome(pcall(each, ARGV[i + 2 * count], ttl, owner, i, i, count, ARGV[i + 3 * count], gate))
+  end
+  return answers
+end
+
+-- release_each(gate, names..., attempts...), for leases with no ticket in a queue here.
+function ops.release_each(at, last)
+  local first, count = at + 1, (last - at) / 2
+  last = last - count
+  local ok, answers = pcall(delete, first, last, nil, count)
+  if not ok then -- an ACL may deny just one of the names
+    answers = {}
+    for i = first, last do
+      local answer = outcome(pcall(delete, i, i, nil, count))
+      answers[i - first + 1] = type(answer) == 'table' and answer[1] or answer
+    end
+  end
+  if not unwanted(first, last, ARGV[at]) then
+    pcall(rest().wake, '', first, last, ARGV[at])
+  end
+  return answers
+end

@@ -1,0 +1,76 @@
+package wire
+
+import "time"
+
+// MaxToken is the largest number that a master's Lua counts to exactly.
+const MaxToken = 1<<53 - 1
+
+// A Status is the kind of a [Reply].
+type Status int8
+
+// The values from OK down are those of lua/state.lua.
+const (
+	Failed   Status = 2 // see Err; the request may or may not have run
+	Voted    Status = 1
+	Pending  Status = 0 // no reply yet
+	OK       Status = -1
+	Refilled Status = -2
+	Refused  Status = -3 // the keys are not this attempt's
+	SitsOut  Status = -4
+	Held     Status = -5
+	Queued   Status = -6 // free, but an earlier waiter comes first
+	Numbers  Status = -7
+	Page     Status = -8
+)
+
+// A Reply is one master's answer to one [Request]. It has been checked: its
+// status is one that the request can get, and has the details that go with it.
+type Reply struct {
+	Status Status
+	Vote   int64
+	State  *State  // nil if the master was not heard
+	Detail *Detail // for Held, Queued, Numbers and Page
+	Err    error
+}
+
+// Failure returns the reply of a master that did not answer.
+func Failure(err error) Reply { return Reply{Status: Failed, Err: err} }
+
+// Detail holds the parts of the rarer replies.
+type Detail struct {
+	Name    int           // the index of the name that is in the way
+	Value   string        // that key's value, the earlier waiter's ticket, or a scan's next cursor
+	Left    time.Duration // negative for a key that never expires
+	Numbers []int64
+	Entries []Entry
+}
+
+// An Entry is a lock's key, as a scan finds it.
+type Entry struct {
+	Key, Value string
+	Left       time.Duration
+}
+
+// State is what a master says of itself with every reply.
+type State struct {
+	ID      string        // new at every restart, unless persistence is trusted
+	Since   int64         // when it began to sit out, in its own microseconds; zero if it votes
+	Age     time.Duration // how long it has sat out, by its own clock
+	Longest time.Duration // the longest TTL it knows of; zero if it knows of no grant
+}
+
+// Voting reports whether the master was heard and does not sit out.
+func (s *State) Voting() bool { return s != nil && s.Since == 0 }
+
+// SitsOut reports whether the master was heard and sits out.
+func (s *State) SitsOut() bool { return s != nil && s.Since != 0 }
+
+// A Call is one finished round trip to a master. It has a State or an Err.
+type Call struct {
+	Master   int
+	Requests int
+	Took     time.Duration
+	State    *State
+	Err      error
+	Answers  []Answer // after an error, also to the requests that waited behind it
+}

@@ -1,0 +1,259 @@
+package wire
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/redfence/redfence/quorum"
+)
+
+// A Request is one operation on a master. The same one can go to every master.
+type Request struct {
+	Kind    Kind
+	Work    int           // what it adds to a batch, in keys
+	Keys    *Keys         // nil unless it is about names
+	Attempt *Attempt      // nil unless it is an attempt's
+	Resend  time.Duration // how long a master that does not answer is asked again
+	Expires time.Time     // when that ends, in the copy that is sent again
+	Sink    Sink          // may be nil
+
+	args []any // as go-redis wants them
+}
+
+// A Sink takes each master's one reply to a [Request].
+type Sink interface {
+	Receive(master int, reply Reply)
+}
+
+// A Kind is the name of a function in the Lua files.
+type Kind string
+
+// The kinds of request.
+const (
+	KindAcquire   Kind = "acquire"
+	KindConfirm   Kind = "confirm"
+	KindExtend    Kind = "extend"
+	KindRelease   Kind = "release"
+	KindRetire    Kind = "retire"
+	KindYield     Kind = "yield"
+	KindPeek      Kind = "peek"
+	KindVacancies Kind = "vacancies"
+	KindLeave     Kind = "leave"
+	KindInspect   Kind = "inspect"
+	KindScan      Kind = "scan"
+	KindHello     Kind = "hello"
+	KindSurvey    Kind = "survey"
+	KindAdmit     Kind = "admit"
+	KindRegroup   Kind = "regroup"
+)
+
+// Frees reports whether the request ends an attempt.
+func (r *Request) Frees() bool {
+	return r.Kind == KindRelease || r.Kind == KindRetire || r.Kind == KindYield
+}
+
+// Keys are lock names, ready to be sent.
+type Keys struct {
+	// Requests with the same Order reach a master one after another. Taking
+	// it from the first name keeps each attempt's requests in order, and
+	// keeps a name's next attempt from overtaking the release before it.
+	Order int
+
+	keys, counters []any
+	gate           any // the key under which a permit's semaphore queues its waiters, or ""
+}
+
+// NewKeys prepares one or more names.
+func NewKeys(prefix string, names ...string) Keys {
+	n := len(names)
+	both := make([]any, 2*n)
+	for i, name := range names {
+		both[i], both[n+i] = prefix+name, Counter(name)
+	}
+	return Keys{Order: both[n].(int), keys: both[:n], counters: both[n:], gate: ""}
+}
+
+// PermitKeys prepares one permit of a semaphore.
+func PermitKeys(prefix, name string, permit int) Keys {
+	k := NewKeys(prefix, Permit(name, permit))
+	k.gate = prefix + Permits(name)
+	return k
+}
+
+// An Attempt is one try at a set of names, and the lease that it may become.
+type Attempt struct {
+	Keys
+	// At is how far the attempt has got on each master. Only that master's outbox uses it.
+	At [quorum.MaxVoters]Standing
+
+	id, owner any
+	renewed   bool
+}
+
+// A Standing is a set of facts about an attempt on one master.
+type Standing uint8
+
+// The facts in a [Standing].
+const (
+	Sent       Standing = 1 << iota // it may have been given the keys
+	GotVote                         // it answered the Acquire with a vote
+	TurnedDown                      // it answered the Acquire without setting them
+	Ended                           // the release is on its way
+)
+
+// NewAttemptID returns an id made of random bits.
+func NewAttemptID(random func() uint64) string { return hexPair(random(), random()) }
+
+// NewAttempt returns an attempt that has not been sent.
+func NewAttempt(keys Keys, id, owner string) *Attempt {
+	return &Attempt{Keys: keys, id: id, owner: owner}
+}
+
+// Found returns another client's attempt, which any master may hold.
+func Found(keys Keys, id string) *Attempt {
+	a := &Attempt{Keys: keys, id: id, renewed: true}
+	for i := range a.At {
+		a.At[i] = Sent
+	}
+	return a
+}
+
+// Acquire asks for a vote. A waiter that is refused joins the queue with its
+// ticket, which is empty for a caller that will not wait. For a permit, vacant
+// says that [Keys.Vacancies] has let the caller pass the semaphore's queue.
+func (a *Attempt) Acquire(ttl time.Duration, ticket string, vacant bool) *Request {
+	gate := a.gate
+	if vacant {
+		gate = ""
+	}
+	return a.request(KindAcquire, true, a.id, ttl.Milliseconds(), a.owner, ticket, gate)
+}
+
+// The fields of an Acquire.
+func (r *Request) ttl() any    { return r.args[3] }
+func (r *Request) ticket() any { return r.args[5] }
+func (r *Request) gate() any   { return r.args[6] }
+
+// Confirm raises the counters to token, if the keys are still the attempt's.
+func (a *Attempt) Confirm(token int64) *Request {
+	return a.request(KindConfirm, true, a.id, token, a.owner)
+}
+
+// Extend lengthens the keys, and sets those again that are absent.
+func (a *Attempt) Extend(ttl time.Duration, token int64) *Request {
+	a.renewed = true
+	return a.request(KindExtend, false, a.id, ttl.Milliseconds(), token, a.owner)
+}
+
+// Release deletes the keys and takes ticket out of the queue. A master that
+// does not answer is asked again for up to ttl.
+func (a *Attempt) Release(ttl time.Duration, ticket string) *Request {
+	if a.renewed {
+		return a.end(KindRetire, ttl, ticket)
+	}
+	return a.end(KindRelease, ttl, ticket)
+}
+
+// Yield is Release for an attempt that failed. It leaves ticket in the queue.
+func (a *Attempt) Yield(ttl time.Duration, ticket string) *Request {
+	return a.end(KindYield, ttl, ticket)
+}
+
+func (a *Attempt) end(kind Kind, ttl time.Duration, ticket string) *Request {
+	r := a.request(kind, false, a.id, ticket, a.gate)
+	r.Resend = ttl
+	return r
+}
+
+func (a *Attempt) request(kind Kind, withCounters bool, fields ...any) *Request {
+	r := a.Keys.request(kind, withCounters, fields...)
+	r.Attempt = a
+	return r
+}
+
+// Peek joins each name's queue and asks which names ticket could take now.
+func (k *Keys) Peek(ticket string) *Request { return k.request(KindPeek, false, ticket) }
+
+// Vacancies asks for up to want permits that ticket may take, of the semaphore
+// whose permit this is. It looks from that one on. Where there is none, or if it
+// has had to wait, ticket joins the semaphore's queue.
+func (k *Keys) Vacancies(ticket string, permits, want int, waited bool) *Request {
+	return k.request(KindVacancies, false, ticket, k.gate, permits, want, flag(waited))
+}
+
+// Leave takes ticket out of each name's queue, and out of their semaphore's.
+func (k *Keys) Leave(ticket string) *Request { return k.request(KindLeave, false, ticket, k.gate) }
+
+// Inspect asks who holds the first name.
+func (k *Keys) Inspect() *Request { return k.request(KindInspect, false) }
+
+func (k *Keys) request(kind Kind, withCounters bool, fields ...any) *Request {
+	more := len(k.keys)
+	if withCounters {
+		more *= 2
+	}
+	r := newRequest(kind, more, fields...)
+	r.Keys, r.Work = k, len(k.keys)
+	r.args = append(r.args, k.keys...)
+	if withCounters {
+		r.args = append(r.args, k.counters...)
+	}
+	return r
+}
+
+// FirstPage is the cursor with which a scan starts and ends.
+const FirstPage = "0"
+
+// pageSize is about how many keys a page of a scan looks at.
+const pageSize = 500
+
+var globSpecial = regexp.MustCompile(`[\\*?\[\]]`)
+
+// Scan asks for one page of the keys that start with prefix and look like locks.
+func Scan(cursor, prefix string) *Request {
+	r := newRequest(KindScan, 0, cursor, globSpecial.ReplaceAllString(prefix, `\$0`)+"*", pageSize)
+	r.Work = pageSize
+	return r
+}
+
+// Hello asks only for the master's [State].
+func Hello() *Request { return newRequest(KindHello, 0) }
+
+// Survey asks for the highest counter or floor, and the clock in microseconds.
+func Survey() *Request { return newRequest(KindSurvey, 0) }
+
+// Admit lets a master vote again, if it still sits out since the given time.
+func Admit(since, floor int64, longest time.Duration) *Request {
+	return newRequest(KindAdmit, 0, since, floor, longest.Milliseconds())
+}
+
+// The steps of a regroup. Each answers what [Survey] does, and then the
+// master's size, which is zero if it has none.
+
+// Probe changes nothing, and fails on a master that cannot write.
+func Probe() *Request { return newRequest(KindRegroup, 0, "probe") }
+
+// Seal makes the master serve nobody.
+func Seal() *Request { return newRequest(KindRegroup, 0, "seal") }
+
+// Open makes the master a voter of a new group, if its seal still stands.
+func Open(seal *State, floor int64, size int, longest time.Duration) *Request {
+	return newRequest(KindRegroup, 0, "open", seal.Since, seal.ID, floor, size, longest.Milliseconds())
+}
+
+// Dismiss takes the master out of its group, if its seal still stands.
+func Dismiss(seal *State) *Request { return newRequest(KindRegroup, 0, "dismiss", seal.Since, seal.ID) }
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}
+
+// newRequest leaves room for more arguments after the fields.
+func newRequest(kind Kind, more int, fields ...any) *Request {
+	count := len(fields) + more
+	args := append(make([]any, 0, 2+count), string(kind), count)
+	return &Request{Kind: kind, Work: 1, args: append(args, fields...)}
+}
