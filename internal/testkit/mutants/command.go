@@ -37,7 +37,7 @@ var commandMutants = []mutant{
 		{nestGo, "return holder.Token == r.Token, nil", "return holder.Token != 0, nil"},
 	}},
 	{"the runner re-entering only with every name", command, "TestScripts/run_nested", []edit{
-		{nestGo, "len(held) < len(names)", "false"},
+		{nestGo, "len(held) < len(names)", "len(names) == 0"},
 	}},
 	{"the runner's hold", command, "TestTenRunnersRunTheJobOnce", []edit{
 		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},
