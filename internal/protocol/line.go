@@ -111,9 +111,11 @@ func (a *Acquire) headLine() bool {
 // keep names from others that it may never take.
 func (a *Acquire) listNext() {
 	if a.next = nil; a.ticket != "" && len(a.Names) == 1 && a.isExclusive() && a.line.behind.Len() > 0 {
-		a.next = a.line.behind.Front().Value.(*Acquire)
-		a.next.listed = true
-		a.c.send(a.c.all, a.attempt.Peek(a.next.arrival))
+		// One that this call has passed would come first there, and never try.
+		if next := a.line.behind.Front().Value.(*Acquire); next.arrival > a.arrival {
+			a.next, next.listed = next, true
+			a.c.send(a.c.all, a.attempt.Peek(next.arrival))
+		}
 	}
 }
 
