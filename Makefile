@@ -9,7 +9,7 @@ TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
 each = @set -e; for module in $(MODULES); do echo "== $$module: $@"; (cd $$module && $(1)); done
 
-.PHONY: test servers lint linter check bench mutants fuzz compat dist
+.PHONY: test servers lint linter check bench mutants simulate fuzz compat dist
 
 # Every module's tests, on real servers.
 test: servers
@@ -40,6 +40,11 @@ bench: servers
 # Takes each safety rule out in turn, and checks that its test fails.
 mutants: servers
 	go run ./internal/testkit/mutants $(ARGS)
+
+# Runs the protocol on a simulated network, once for each seed. ARGS=-h lists the flags.
+SEEDS ?= 1-200
+simulate:
+	@go run ./internal/sim/simulate -seeds '$(SEEDS)' $(ARGS)
 
 FUZZTIME ?= 1m
 fuzz:

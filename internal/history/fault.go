@@ -59,6 +59,8 @@ type Fault struct {
 	// Remember lists, where state is lost, the masters that surely still know of
 	// a grant. No cold start can be taken on them.
 	Remember []int `json:"remember,omitempty"`
+	// Unaware lists those that are known to have heard of no grant, lost state or not.
+	Unaware []int `json:"unaware,omitempty"`
 }
 
 // Fired reports whether the fault may have done any harm.

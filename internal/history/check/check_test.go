@@ -170,6 +170,7 @@ func TestOneHolder(t *testing.T) {
 		"the majority kept its data":    {violated, newcomer(4300, fault(history.MajorityDown, 4100, 4200, 0, 1, 2))},
 		"two may still be blank":        {excused, newcomer(4300, early, remember(late, 3, 4))},
 		"those two have rejoined":       {violated, newcomer(4300, early, remember(late, 1, 2, 3, 4))},
+		"the others never knew":         {excused, newcomer(4300, history.Fault{Kind: late.Kind, Span: late.Span, Masters: late.Masters, Unaware: []int{1, 2}})},
 		"the loss was long before":      {violated, newcomer(4300, fault(history.Flush, 100, 101, 0, 1, 2))},
 	})
 }

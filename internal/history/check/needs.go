@@ -37,7 +37,7 @@ func newNeeds(h *history.History) needs {
 			n.drifts = append(n.drifts, f)
 		case f.Kind.LosesState():
 			n.losses = append(n.losses, f)
-			for _, m := range f.Masters {
+			for _, m := range slices.Concat(f.Masters, f.Unaware) {
 				blank[m] = true
 			}
 			for _, m := range f.Remember {

@@ -1,13 +1,15 @@
 // Command mutants takes each safety rule out of the code in turn, and checks
 // that the rule's test then fails. It changes no file: the go command builds
 // from an overlay. Run it from the top of the repository; arguments pick the
-// rules whose names contain one of them.
+// rules whose names contain one of them. With -sim, the simulator has to catch
+// each mutant of the protocol in place of its test.
 package main
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,9 +34,14 @@ var mutants = slices.Concat(lockMutants, guardMutants, commandMutants)
 var complaint = regexp.MustCompile(`\w+\.(go|txtar):\d+: .+`)
 
 func main() {
-	failed := false
-	for _, m := range mutants {
-		if picks := os.Args[1:]; len(picks) > 0 && !slices.ContainsFunc(picks, func(p string) bool { return strings.Contains(m.rule, p) }) {
+	simulated := flag.Bool("sim", false, "run the simulator in place of each rule's test")
+	flag.Parse()
+	list, failed := mutants, false
+	if *simulated {
+		list = simulatorMutants()
+	}
+	for _, m := range list {
+		if picks := flag.Args(); len(picks) > 0 && !slices.ContainsFunc(picks, func(p string) bool { return strings.Contains(m.rule, p) }) {
 			continue
 		}
 		how, err := m.run()
@@ -58,6 +65,9 @@ func (m mutant) run() (string, error) {
 	overlay, err := m.writeOverlay(dir)
 	if err != nil {
 		return "", err
+	}
+	if m.test == simulator {
+		return m.simulate(overlay)
 	}
 	flags, err := exec.Command("go", "env", "GOFLAGS").Output()
 	if err != nil {

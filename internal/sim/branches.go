@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/wire"
+)
+
+// A branch is a path through the protocol that a campaign has to reach. It is
+// seen from outside: in a master's answer, or in what a caller is told.
+type branch string
+
+const (
+	coldStart    branch = "a cold start"
+	confirmed    branch = "a grant that took two rounds"
+	wakeUp       branch = "a wake-up"
+	repeatedCall branch = "a call that ran twice"
+	callerGaveUp branch = "a caller that gave up"
+	lostLease    branch = "a renewing lease that was lost"
+	closedClient branch = "a client that was closed"
+	brokenLock   branch = "a lock that was broken"
+	regrouped    branch = "a regroup"
+	rivalTried   branch = "a lease whose keys were on too few masters"
+)
+
+type answer struct {
+	kind   wire.Kind
+	status wire.Status
+}
+
+var answerBranches = map[answer]branch{
+	{wire.KindAcquire, wire.Held}:      "Acquire: held",
+	{wire.KindAcquire, wire.Queued}:    "Acquire: kept for a waiter",
+	{wire.KindAcquire, wire.SitsOut}:   "Acquire: sits out",
+	{wire.KindConfirm, wire.OK}:        "Confirm",
+	{wire.KindConfirm, wire.Refused}:   "Confirm: refused",
+	{wire.KindConfirm, wire.SitsOut}:   "Confirm: sits out",
+	{wire.KindExtend, wire.OK}:         "Extend",
+	{wire.KindExtend, wire.Refilled}:   "Extend: refill",
+	{wire.KindExtend, wire.Refused}:    "Extend: refused",
+	{wire.KindExtend, wire.SitsOut}:    "Extend: sits out",
+	{wire.KindRelease, wire.Refused}:   "Release: not its key",
+	{wire.KindYield, wire.OK}:          "Release of a failed attempt",
+	{wire.KindPeek, wire.Numbers}:      "a waiter's look at its names",
+	{wire.KindLeave, wire.OK}:          "a waiter leaving the queue",
+	{wire.KindVacancies, wire.Numbers}: "a search for permits",
+	{wire.KindInspect, wire.Held}:      "Inspect",
+	{wire.KindScan, wire.Page}:         "a page of a scan",
+	{wire.KindAdmit, wire.OK}:          "Admit",
+	{wire.KindAdmit, wire.Refused}:     "Admit: refused",
+}
+
+func faultBranch(kind history.FaultKind) branch { return branch("fault: " + kind) }
+
+func allBranches() []branch {
+	all := []branch{coldStart, confirmed, wakeUp, repeatedCall, callerGaveUp, lostLease, closedClient, brokenLock, regrouped, rivalTried}
+	for _, b := range answerBranches {
+		all = append(all, b)
+	}
+	for _, kind := range []history.FaultKind{
+		history.Kill, history.RestartEmpty, history.RestartOld, history.Flush, history.PauseMaster, history.ClockStep,
+		history.Partition, history.Latency, history.PauseClient, history.KillClient,
+	} {
+		all = append(all, faultBranch(kind))
+	}
+	return all
+}
+
+func (w *world) reach(b branch) { w.watch.reached[b]++ }

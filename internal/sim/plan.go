@@ -1,0 +1,100 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+)
+
+// A climate is a kind of run. It decides which faults come, and so what is promised.
+type climate string
+
+const (
+	calm       climate = "calm"       // no fault: nothing may fail, be left behind or come out of turn
+	stormy     climate = "stormy"     // every fault that the guarantees allow
+	lawless    climate = "lawless"    // clocks step and keys vanish, but no state is lost: tokens still rise
+	regrouping climate = "regrouping" // a storm in which the list of masters changes
+)
+
+// A plan is what a seed decides before its run begins.
+type plan struct {
+	climate          climate
+	masters, regroup int // regroup is the size of the new list
+	clients, callers int // callers in each client
+	names            int
+	crowd            bool // many callers on names of their own, whose requests share calls
+	permits          int
+	prefix           string
+
+	maxTTL, timeout time.Duration
+	latency, gap    time.Duration // one way; between a client's calls to a master
+	driftFactor     float64
+	strict, trusted bool // the cold start; persistence
+
+	length     time.Duration // of the part with faults
+	faultEvery time.Duration
+	faults     []fault
+	aims       []aim
+	weather    weather // between the spells of worse
+	jobs       []job
+}
+
+func newPlan(d dice) plan {
+	p := plan{
+		climate: pick(d, calm, lawless, lawless, regrouping, stormy, stormy, stormy, stormy, stormy, stormy),
+		masters: pick(d, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 6, 7),
+		clients: 2 + d.IntN(4), callers: 1 + d.IntN(3), names: pick(d, 1, 2, 4, 8, 16),
+		crowd: d.chance(0.3), permits: pick(d, 2, 3, 5, 20), prefix: pick(d, "", "app:"),
+		maxTTL:      pick(d, 300*time.Millisecond, time.Second, 3*time.Second),
+		driftFactor: pick(d, 0.01, 0.01, 0.1),
+		strict:      d.chance(0.3), trusted: d.chance(0.1),
+		jobs: some(d, lockJob, lockJob, tryJob, setJob, permitJob, renewJob, extendJob, nestJob, lookJob),
+	}
+	p.latency = p.maxTTL / pick[time.Duration](d, 60, 150, 400)
+	p.timeout, p.gap = p.latency*pick[time.Duration](d, 8, 20, 60), p.latency*pick[time.Duration](d, 1, 4, 8)/2
+	p.length = max(4*p.maxTTL, 1000*p.latency)
+	p.faultEvery = p.length / pick[time.Duration](d, 8, 25, 60)
+	if p.crowd {
+		p.clients, p.callers, p.gap = 2, pick(d, 16, 32, 48), 4*p.latency
+	}
+	if p.climate == calm {
+		return p
+	}
+
+	p.faults = some(d, cut, cut, foulWeather, freezeMaster, pauseClient, killClient, closeClient, restartWithData)
+	p.aims = some(d, aims...)
+	if d.chance(0.4) {
+		p.weather = p.newWeather(d, pick(d, 0.002, 0.01, 0.03))
+	}
+	switch p.climate {
+	case lawless:
+		p.faults = append(p.faults, some(d, stepClock, dropKeys, dropKeys, breakLock)...)
+	case regrouping:
+		p.strict, p.regroup = true, 1+(p.masters+d.IntN(4))%7
+		p.faults = append(p.faults, restartEmpty)
+	default:
+		p.faults = append(p.faults, some(d, restartEmpty, restartOld, flush, majorityDown)...)
+	}
+	return p
+}
+
+func (p *plan) String() string {
+	return fmt.Sprintf("%s, %d masters, %d clients of %d callers, max TTL %v, latency %v, strict cold start %t, trusted persistence %t",
+		p.climate, p.masters, p.clients, p.callers, p.maxTTL, p.latency, p.strict, p.trusted)
+}
+
+// newRate returns how fast a machine's clocks run. Any two differ by the drift factor at most.
+func (p *plan) newRate(d dice) rate {
+	if p.climate == calm {
+		return 0
+	}
+	return rate(pick(d, -0.5, 0, 0.5) * p.driftFactor * 1e4)
+}
+
+// A rate is how much a clock gains, in parts of 10,000.
+type rate int64
+
+// local returns how far the clock moves in a true time.
+func (r rate) local(d time.Duration) time.Duration { return d + d*time.Duration(r)/1e4 }
+
+// actual is the reverse of local, to a nanosecond or two.
+func (r rate) actual(d time.Duration) time.Duration { return d * 1e4 / time.Duration(1e4+r) }

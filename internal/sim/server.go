@@ -1,0 +1,62 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/redfence/redfence/internal/sim/master"
+	"github.com/redfence/redfence/internal/wire"
+)
+
+// A server is the machine of one master.
+type server struct {
+	master.Master
+	w     *world
+	index int
+	rate  rate
+	step  time.Duration // how far its clock has been set
+
+	down, frozen bool
+	backlog      []func() // what arrived while it was frozen
+	old          master.Snapshot
+}
+
+func (w *world) newServer(index int) *server {
+	s := &server{w: w, index: index, rate: w.newRate(w.dice)}
+	s.PageSize, s.Publish = pick(w.dice, 1, 3, 10, 100), s.publish
+	if w.crowd {
+		s.PageSize *= 10
+	}
+	s.at().Start(w.Uint64(), master.Snapshot{})
+	return s
+}
+
+// at returns the master with its clock set.
+func (s *server) at() *master.Master {
+	s.Now = epoch.UnixMicro() + (s.rate.local(s.w.now) + s.step).Microseconds()
+	return &s.Master
+}
+
+func (s *server) knowsOfGrant() bool {
+	longest := s.at().Field(wire.StateKey(s.w.prefix), "longest")
+	return longest != "" && longest != "0"
+}
+
+func (s *server) publish(channel, message string) {
+	ticket, key, _ := wire.ParseWake(message)
+	for _, c := range s.w.running {
+		if !c.listening || c.channel != channel {
+			continue
+		}
+		for _, l := range c.links {
+			if l.server != s {
+				continue
+			}
+			if delay, arrives := s.w.travel(l, inbound); arrives {
+				c.after(delay, func() {
+					s.w.reach(wakeUp)
+					c.core.Wake(l.index, ticket, key)
+				})
+			}
+		}
+	}
+}

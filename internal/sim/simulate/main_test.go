@@ -1,0 +1,31 @@
+package main
+
+import (
+	"io"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestLastLineSumsUp(t *testing.T) {
+	var out strings.Builder
+	if err := run([]string{"-seeds", " 2 ", "-branches"}, &out, io.Discard); err != nil {
+		t.Fatal(err, &out)
+	}
+	if !regexp.MustCompile(`Confirm\n(?s:.*)\ngrants=[1-9]\d* faults=\d+ violations=0 digest=[0-9a-f]{16}\n$`).MatchString(out.String()) {
+		t.Errorf("got %s", &out)
+	}
+}
+
+func TestSeedsAsPeopleTypeThem(t *testing.T) {
+	for _, text := range []string{"3-7", " 3 - 7\r\n", "3..7"} {
+		if first, last, err := parseSeeds(text); first != 3 || last != 7 || err != nil {
+			t.Errorf("%q: got %d, %d, %v", text, first, last, err)
+		}
+	}
+	for _, text := range []string{"", "7-3", "-3", "3,7", "all"} {
+		if _, _, err := parseSeeds(text); err == nil {
+			t.Errorf("%q was taken", text)
+		}
+	}
+}

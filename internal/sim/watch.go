@@ -1,0 +1,209 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/protocol"
+	"github.com/redfence/redfence/internal/wire"
+	"github.com/redfence/redfence/quorum"
+)
+
+// A watch is what only a simulator can see of a run.
+type watch struct {
+	reached    map[branch]int
+	violations []violation
+	wanted     []protocol.Request // one for each name
+	isWanted   map[string]bool
+	errors     map[int]error // of refusals, by their place in the history
+
+	rivals      []history.Acquire // see tryRival
+	freed       map[attemptAt]bool
+	firstGrant  time.Duration
+	highestVote int64
+	clockBehind time.Duration // when a rejoin first read a clock that was not past every token, or 0
+}
+
+type attemptAt struct {
+	*wire.Attempt
+	*server
+}
+
+// A violation is a broken promise. It has the name that went wrong, if there is one.
+type violation struct {
+	name, what string
+	at         time.Duration
+	records    []fmt.Stringer
+}
+
+func newWatch() watch {
+	return watch{reached: map[branch]int{}, isWanted: map[string]bool{}, errors: map[int]error{}, freed: map[attemptAt]bool{}}
+}
+
+func (w *world) violate(name, format string, args ...any) {
+	w.watch.violations = append(w.watch.violations, violation{name: name, what: fmt.Sprintf(format, args...), at: w.now})
+}
+
+func (w *world) want(r protocol.Request) {
+	for _, name := range r.Names {
+		if !w.watch.isWanted[name] {
+			w.watch.isWanted[name] = true
+			w.watch.wanted = append(w.watch.wanted, protocol.Request{Names: []string{name}, Permits: r.Permits})
+		}
+	}
+}
+
+// observe looks at a call that a master has just run.
+func (w *world) observe(f *flight, call wire.Call) {
+	w.traceCall(f, call)
+	if call.Err != nil && !wire.Is[*wire.MismatchError](call.Err) && !errors.Is(call.Err, wire.ErrRegrouping) {
+		w.violate("", "master %d failed a call: %v", f.server.index, call.Err)
+	}
+	for _, a := range call.Answers {
+		r, status := a.Request, a.Reply.Status
+		w.spring(f.link, r)
+		w.watch.highestVote = max(w.watch.highestVote, a.Reply.Vote)
+		if w.climate == calm {
+			w.checkOrder(f.server, r)
+		}
+		if status == wire.Voted || status == wire.OK && r.Kind == wire.KindRelease {
+			continue
+		}
+		if b, ok := answerBranches[answer{r.Kind, status}]; ok {
+			w.reach(b)
+		}
+		switch {
+		case status == wire.Failed:
+			w.violate("", "master %d failed a request to %s: %v", f.server.index, r.Kind, a.Reply.Err)
+		case r.Kind == wire.KindSurvey || r.Kind == wire.KindRegroup:
+			if f.server.Now <= w.watch.highestVote && w.watch.clockBehind == 0 {
+				w.watch.clockBehind = w.now
+			}
+		case r.Kind == wire.KindAdmit && status == wire.OK:
+			if call.State.Longest == 0 {
+				w.reach(coldStart)
+			}
+			w.eachHolder(w.tryRival)
+		}
+	}
+}
+
+func (w *world) observeGrant(h *holder) {
+	if w.grants == 0 {
+		w.watch.firstGrant = w.now
+	}
+	if w.grants++; h.lease.Rounds > 1 {
+		w.reach(confirmed)
+	}
+	w.tryRival(h)
+}
+
+func (w *world) observeEnd(h *holder, cause error) {
+	if until := h.validUntil(); w.now > until+time.Microsecond && h.alert < until {
+		w.violate(h.Names[0], "client %d was told %v late that its lease had ended", h.index, w.now-until)
+	}
+	if h.AutoRenew && h.MaxHold == 0 && !h.closed && !errors.Is(cause, protocol.ErrReleased) {
+		w.reach(lostLease)
+		w.expectSuccess(h.Names[0], "renewal", cause, false)
+	}
+}
+
+func (w *world) recordRefusal(record history.Acquire, err error, gaveUp bool) {
+	w.watch.errors[len(w.history.Acquires)] = err // its text is made only for a report
+	w.history.Acquires = append(w.history.Acquires, record)
+	if !errors.Is(err, protocol.ErrHeld) && w.grants > 0 && record.Call > w.watch.firstGrant+10*w.latency {
+		w.expectSuccess(record.Names[0], "an acquire", err, gaveUp)
+	}
+}
+
+// expectSuccess is for calls that only a fault can make fail.
+func (w *world) expectSuccess(name, what string, err error, gaveUp bool) {
+	if err != nil && !gaveUp && w.climate == calm {
+		w.violate(name, "%s failed for no reason: %v", what, err)
+	}
+}
+
+func (w *world) eachHolder(visit func(*holder)) {
+	for _, c := range w.running {
+		for _, l := range c.core.Leases() {
+			if h := l.Holder.(*holder); h.lease != nil {
+				visit(h)
+			}
+		}
+	}
+}
+
+// isValid goes by the client's last look at its clocks, which is right unless it is suspended.
+func (h *holder) isValid() bool { return !h.settled && h.w.now < h.validUntil() }
+
+func (w *world) holderOf(name string) (found *holder) {
+	w.eachHolder(func(h *holder) {
+		if h.isValid() && slices.Contains(h.lease.Names, name) {
+			found = h
+		}
+	})
+	return found
+}
+
+// tryRival finds out, on copies of the masters, whether another client could be
+// granted a valid lease's name right now. If so, that grant is judged with the
+// history. A real rival would have to come at just the right moment.
+func (w *world) tryRival(h *holder) {
+	if w.climate == lawless || !h.isValid() {
+		return
+	}
+	for _, name := range h.lease.Names {
+		var open []*server
+		for _, s := range w.list {
+			if !s.at().Has(w.prefix + name) {
+				open = append(open, s)
+			}
+		}
+		if len(open) < quorum.Majority(len(w.list)) {
+			continue
+		}
+		w.reach(rivalTried)
+		open = slices.DeleteFunc(open, func(s *server) bool { return !w.wouldVote(s, name) })
+		if len(open) >= quorum.Majority(len(w.list)) {
+			rival := w.history.Acquires[h.record]
+			rival.Client, rival.Token, rival.Call, rival.Return, rival.Until = history.Runner, 0, w.now, w.now, w.now+1
+			w.watch.rivals = append(w.watch.rivals, rival)
+			return
+		}
+	}
+}
+
+func (w *world) wouldVote(s *server, name string) bool {
+	attempt := wire.NewAttempt(wire.NewKeys(w.prefix, name), strings.Repeat("f", 32), "rival")
+	b := wire.Batch{Requests: []*wire.Request{attempt.Acquire(w.maxTTL, wire.Ticket(0, 0), false)}}
+	b.Arrange(0)
+	call := w.eval(s.at().Fork(), &b, b.Encode(w.newHead(len(w.list))))
+	return call.Err == nil && call.Answers[0].Reply.Status == wire.Voted
+}
+
+// checkOrder wants no request of an attempt to run after its release, which would leave its keys behind.
+func (w *world) checkOrder(s *server, r *wire.Request) {
+	switch at := (attemptAt{r.Attempt, s}); {
+	case r.Frees():
+		w.watch.freed[at] = true
+	case (r.Kind == wire.KindAcquire || r.Kind == wire.KindExtend) && w.watch.freed[at]:
+		w.violate("", "master %d ran an attempt's %s after its release", s.index, r.Kind)
+	}
+}
+
+// checkTidy wants no lock left after a calm run, and no key but the state to last for ever after any.
+func (w *world) checkTidy() {
+	for _, s := range w.servers {
+		for _, key := range s.at().Keys() {
+			name := strings.TrimPrefix(key, w.prefix)
+			isLock := !strings.HasPrefix(name, wire.Reserved)
+			if c := s.Content(key); c.Left < 0 && key != wire.StateKey(w.prefix) || isLock && w.climate == calm {
+				w.violate(name, "master %d is left with %q: %+v", s.index, key, c)
+			}
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// simulator stands in place of a test's name.
+const simulator = "the simulator"
+
+var seeds = flag.String("seeds", "1-2000", "with -sim, the seeds in which a mutant has to be caught")
+
+// simulated are the folders whose code the simulator runs.
+var simulated = []string{"internal/protocol/", "internal/wire/", "internal/transport/outbox/", "quorum/", "clock/"}
+
+// beyondSimulator gives the reason for each rule whose loss the simulator cannot show.
+var beyondSimulator = map[string]string{}
+
+// simulatorMutants returns each mutant of the protocol once.
+func simulatorMutants() (list []mutant) {
+	outside := func(e edit) bool {
+		return !slices.ContainsFunc(simulated, func(folder string) bool { return strings.HasPrefix(e.file, folder) })
+	}
+	for _, m := range mutants {
+		if !slices.ContainsFunc(m.edits, outside) && !slices.ContainsFunc(list, func(other mutant) bool { return slices.Equal(m.edits, other.edits) }) {
+			m.test = simulator
+			list = append(list, m)
+		}
+	}
+	return list
+}
+
+var violation = regexp.MustCompile(`(?m)^(seed \d+) .*\nviolation at \S+ (.*)`)
+
+// simulate returns the first violation.
+func (m mutant) simulate(overlay string) (string, error) {
+	if reason, ok := beyondSimulator[m.rule]; ok {
+		return "not tried: " + reason, nil
+	}
+	out, err := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", *seeds, "-failures", "1").CombinedOutput()
+	if found := violation.FindSubmatch(out); found != nil {
+		return fmt.Sprintf("%s: %s", found[1], found[2]), nil
+	}
+	if err == nil || strings.Contains(string(out), "violations=0") {
+		return "", errors.New("no violation in seeds " + *seeds)
+	}
+	return "", fmt.Errorf("the simulator did not run: %s", out)
+}
