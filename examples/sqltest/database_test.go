@@ -48,11 +48,14 @@ func (k kind) open(t *testing.T) *sql.DB {
 	var driver, dsn string
 	switch k.dialect {
 	case sqlfence.Postgres:
-		postgres.exec(t, "CREATE SCHEMA "+name)
-		driver, dsn = postgres.driver, fmt.Sprintf(postgres.dsn, postgres.port.Addr())+"&search_path="+name
+		must(t, postgres.Start())
+		driver, dsn = "pgx", postgres.PostgresURL("postgres")+"&search_path="+name
+		administer(t, driver, dsn, "CREATE SCHEMA "+name)
 	case sqlfence.MySQL:
-		mariadb.exec(t, "CREATE DATABASE "+name)
-		driver, dsn = mariadb.driver, fmt.Sprintf(mariadb.dsn, mariadb.port.Addr())+name+"?"
+		must(t, mariadb.Start())
+		driver, dsn = "mysql", "test@tcp("+mariadb.Addr()+")/"
+		administer(t, driver, dsn, "CREATE DATABASE "+name)
+		dsn += name + "?"
 	case sqlfence.SQLite:
 		driver, dsn = "sqlite", filepath.Join(t.TempDir(), name)+"?_pragma=busy_timeout(120000)&_pragma=synchronous(off)"
 	}

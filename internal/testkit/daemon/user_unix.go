@@ -1,6 +1,6 @@
 //go:build unix
 
-package sqltest
+package daemon
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
-// Neither server runs as root, so root starts them as the user nobody.
+// No database runs as root, so root starts them as the user nobody.
 var nobody = func() uint32 {
 	if runtime.GOOS == "darwin" {
 		return 1<<32 - 2
@@ -21,9 +21,9 @@ var nobody = func() uint32 {
 
 func serverFolder() (string, error) {
 	if os.Geteuid() != 0 {
-		return os.MkdirTemp("", "redfence-sql-")
+		return os.MkdirTemp("", "redfence-daemon-")
 	}
-	dir, err := os.MkdirTemp("/tmp", "redfence-sql-") // root's own TMPDIR may be closed to others
+	dir, err := os.MkdirTemp("/tmp", "redfence-daemon-") // root's own TMPDIR may be closed to others
 	if err != nil {
 		return "", err
 	}

@@ -1,12 +1,12 @@
 //go:build !unix
 
-package sqltest
+package daemon
 
 import (
 	"os"
 	"syscall"
 )
 
-func serverFolder() (string, error) { return os.MkdirTemp("", "redfence-sql-") }
+func serverFolder() (string, error) { return os.MkdirTemp("", "redfence-daemon-") }
 
 func serverAttr() *syscall.SysProcAttr { return nil }
