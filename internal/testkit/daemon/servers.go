@@ -71,7 +71,10 @@ func writeForServer(path, text string) error {
 }
 
 // The credentials of [S3].
-const S3Key, S3Secret = "redfence", "redfence-secret"
+const (
+	S3Key    = "redfence"
+	S3Secret = "redfence-secret"
+)
 
 // S3 returns versitygw, an S3 server, with one empty bucket. The temporary folder
 // needs extended attributes.
