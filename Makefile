@@ -1,4 +1,4 @@
-MODULES := . redlockotel examples bench
+MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin

@@ -9,7 +9,7 @@ trap 'rm -rf "$old"' EXIT
 git archive "$base" | tar -x -C "$old"
 
 status=0
-for dir in . redlockotel; do
+for dir in . redlockotel contrib/*; do
 	[ -f "$old/$dir/go.mod" ] || continue
 	module=$(go -C "$dir" list -m)
 	(cd "$old/$dir" && "$apidiff" -m -w "$old/api" "$module")

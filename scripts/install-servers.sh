@@ -3,6 +3,14 @@
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
+# The S3 server is built once, outside the checkout. internal/testkit/daemon looks for it there.
+versitygw=v1.8.0
+folder=$HOME/.cache/redfence/versitygw-$versitygw
+if [ ! -x "$folder/versitygw" ]; then
+	echo "Building versitygw $versitygw with go install, for the tests, in $folder"
+	GOBIN=$folder nice go install -race=false -ldflags='-s -w' "github.com/versity/versitygw/cmd/versitygw@$versitygw"
+fi
+
 apt='' brew=''
 
 # need APT-PACKAGE BREW-FORMULA PROGRAM-OR-FILE...: one of the last is enough.
@@ -17,6 +25,7 @@ need() {
 
 need redis-server redis "${REDIS_SERVER:-redis-server}" valkey-server
 need postgresql postgresql@17 /usr/lib/postgresql/*/bin/initdb /opt/homebrew/opt/postgresql*/bin/initdb /usr/local/opt/postgresql*/bin/initdb initdb
+need pgbouncer pgbouncer pgbouncer
 need mariadb-server mariadb mariadbd
 need etcd-server etcd etcd
 need spin spin spin

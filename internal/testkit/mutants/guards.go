@@ -1,17 +1,24 @@
 package main
 
 const (
+	pgxTests = "./contrib/pgxfence"
+	s3Tests  = "./contrib/s3fence"
 	sqlTests = "./examples/sqltest"
 
-	fenceGo   = "fencing/fence.go"
-	fenceLua  = "fencing/redisfence/fence.lua"
-	fileGo    = "fencing/filefence/filefence.go"
-	idleGo    = "fencing/sqlfence/idle.go"
-	sqlGo     = "internal/fencetable/transaction.go"
-	sqlRowsGo = "internal/fencetable/rows.go"
+	fenceGo      = "fencing/fence.go"
+	fenceLua     = "fencing/redisfence/fence.lua"
+	fileGo       = "fencing/filefence/filefence.go"
+	idleGo       = "fencing/sqlfence/idle.go"
+	s3Go         = "contrib/s3fence/s3fence.go"
+	s3FenceGo    = "contrib/s3fence/fence.go"
+	s3RequestsGo = "contrib/s3fence/requests.go"
+	sqlGo        = "internal/fencetable/transaction.go"
+	sqlRowsGo    = "internal/fencetable/rows.go"
 )
 
 var noRefusal = []edit{{"fencing/token.go", "if token < highest {", "if false {"}}
+
+var noProbe = edit{"contrib/s3fence/probe.go", "if g.probed.Load() {", "if true {"}
 
 var guardMutants = []mutant{
 	{"the guard's refusal in memory", "./fencing", "TestContract", noRefusal},
@@ -85,4 +92,36 @@ var guardMutants = []mutant{
 	{"the guard's format 2 in a file, which release 1 refuses", "./fencing/filefence", "TestBesideRelease1", []edit{
 		{"fencing/filefence/format.go", "if f.Written != f.Highest {", "if false {"},
 	}},
+
+	{"pgxfence's refusal", pgxTests, "TestLostUpdate", noRefusal},
+	{"pgxfence's turn beside sqlfence", pgxTests, "TestSqlfenceAndPgxfenceExcludeEachOther", []edit{
+		{"internal/fencetable/statements.go", "DO UPDATE SET token = fence.token", "DO NOTHING"},
+	}},
+	{"pgxfence's snapshot for a reader", pgxTests, "TestPausedReaderBlocksNobodyAndSeesNoLaterWrite", []edit{
+		{"contrib/pgxfence/driver.go", "IsoLevel: pgx.RepeatableRead, ", ""},
+	}},
+
+	{"s3fence's refusal", s3Tests, "TestLostUpdate", noRefusal},
+	{"s3fence's condition on a fence", s3Tests, "TestNewHolderShutsOutAWriteOnItsWay", []edit{
+		noProbe, {s3RequestsGo, "in.IfMatch = &etag", ""},
+	}},
+	{"s3fence's condition on a new fence", s3Tests, "TestFirstUseOnItsWayDoesNotLowerTheFence", []edit{
+		noProbe, {s3RequestsGo, `in.IfNoneMatch = aws.String("*")`, ""},
+	}},
+	{"s3fence's new ETag for a read", s3Tests, "TestNewHolderShutsOutAWriteOnItsWay", []edit{
+		{s3FenceGo, "next == old {", `next == old || old.etag != "" {`},
+	}},
+	{"s3fence's second check after a lost race", s3Tests, "TestNewHolderShutsOutAWriteOnItsWay", []edit{
+		{s3FenceGo, "fencing.Exclusive); err != nil {", "fencing.Exclusive); false {"},
+	}},
+	{"s3fence's care after a lost reply", s3Tests, "TestLostReply/ThenItsOwnWrite", []edit{
+		{s3FenceGo, "case resent && ", "case resent && false && "},
+	}},
+	{"s3fence's data kept after an unknown outcome", s3Tests, "TestWriteWithNoAnswerKeepsItsData", []edit{
+		{s3Go, "case errors.Is(err, fencing.ErrStale):", "default:"},
+	}},
+	{"s3fence's sweep of older data only", s3Tests, "TestNextHolderDeletesOnlyWhatOlderOnesLeft", []edit{
+		{"contrib/s3fence/data.go", "data.token() < token", "data.token() <= token"},
+	}},
+	{"s3fence's trial of the store", s3Tests, "TestStoreWithoutConditionsIsRefused", []edit{noProbe}},
 }
