@@ -40,6 +40,7 @@ linters:
             - strings$
             - time$
             - github.com/redfence/redfence/clock$
+            - github.com/redfence/redfence/fencing$
             - github.com/redfence/redfence/quorum$
             - github.com/redfence/redfence/internal/wire$
         bottom:

@@ -75,8 +75,8 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context, fencing.T
 
 // serve runs one term, and reports whether it was lost before lead returned.
 func (e *Election) serve(term context.Context, lease *redlock.Lease, lead func(context.Context, fencing.Token) error) (lost bool, err error) {
-	if lease.Names()[0] != e.name {
-		return false, fmt.Errorf("%w: an election has one leader, so it takes no permits", redlock.ErrConfig)
+	if lease.Names()[0] != e.name || lease.Shared() {
+		return false, fmt.Errorf("%w: an election has one leader, so it takes no permits and is not shared", redlock.ErrConfig)
 	}
 
 	// A renewal settles the token that Leader reports. If this one fails, the next does it.

@@ -32,6 +32,8 @@ func (e *Election) Leader(ctx context.Context) (Leader, error) {
 		return Leader{}, err
 	case holder.Foreign:
 		return Leader{}, fmt.Errorf("%w: another program's key is in the way", ErrNoLeader)
+	case holder.Shared || holder.Semaphore:
+		return Leader{}, ErrNoLeader
 	case !holder.Settled:
 		return Leader{}, ErrNoLeader
 	}

@@ -2,10 +2,12 @@ package redlock
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redfence/redfence/internal/driver"
 	"github.com/redfence/redfence/internal/protocol"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 // Acquire waits for the lock, in order of arrival and through outages, until
@@ -45,24 +47,46 @@ func (c *Client) acquireNew(ctx context.Context, names []string, opts []LockOpti
 		return nil, configError("only Do can re-enter a lease: a second Release would end the outer one")
 	}
 	l.request.Wait = wait
-	if err := l.acquire(ctx); err != nil {
+	if err := l.acquire(ctx, nil); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
-// acquire asks for what the lease's request says.
-func (l *Lease) acquire(ctx context.Context) error {
-	c, start := l.client, time.Now()
+var errMaxWait = errors.New("the max wait is over")
+
+// acquire asks for what the lease's request says, or for the giver's lease.
+func (l *Lease) acquire(ctx context.Context, giver *wire.Handle) error {
+	c, r, start := l.client, &l.request, time.Now()
+	if name, found := c.readIn(ctx, r); found && giver == nil {
+		return configError("this context holds %q for reading, so it would wait for itself: release that lease first, or take the lock without WithShared from the start", name)
+	}
 	l.ctx.lease, l.request.Holder = l, &l.ctx
 	l.ctx.Context, l.ctx.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	if r.hasMaxWait && r.maxWait == 0 {
+		r.Wait = false
+	} else if r.hasMaxWait {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, r.maxWait, errMaxWait)
+		defer cancel()
+	}
 	a, err := driver.Run(ctx, c.driver, func(core *protocol.Client, caller protocol.Caller) *protocol.Acquire {
 		if l.request.Busy {
 			c.working.Add(1) // here, so that Shutdown cannot miss it
 			l.counted = true
 		}
-		return core.Acquire(&l.request.Request, caller)
+		if giver != nil {
+			return core.Adopt(&r.Request, *giver, caller)
+		}
+		return core.Acquire(&r.Request, caller)
 	})
+	if err != nil && errors.Is(context.Cause(ctx), errMaxWait) {
+		if gaveUp, ok := errors.AsType[*driver.GaveUpError](err); ok {
+			err = gaveUp.Reason
+		} else if a == nil && !errors.Is(err, ErrClosed) {
+			err = &protocol.QuorumError{Reason: "the max wait left no time to ask"}
+		}
+	}
 	if err = public(err); err == nil {
 		l.grant = a.Lease
 	}

@@ -1,6 +1,7 @@
 package redlock
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -113,6 +114,35 @@ func newClient(config *config) *Client {
 	c.reports.logger, c.reports.observer = config.logger, config.observer
 	config.EveryCall, config.OnNote, config.OnAbandon = config.observer != nil, c.reports.master, c.reports.abandoned
 	return c
+}
+
+// Shutdown is Close for a program that wants its work to end well. It takes no
+// new work, ends the waits with [ErrClosed], and ends the leases' contexts. The
+// leases stay valid, and are renewed, until each [Client.Do] has returned. It
+// then releases them and closes the client.
+//
+// If ctx ends first it returns ctx's error, and the client closes as at Close.
+func (c *Client) Shutdown(ctx context.Context) error {
+	c.driver.Refuse()
+	for _, l := range c.driver.Enter().Leases() {
+		l.Holder.End(ErrClosed)
+	}
+	c.driver.Leave()
+
+	closed := make(chan error, 1)
+	go func() {
+		c.working.Wait()
+		closed <- c.Close()
+	}()
+	select {
+	case err := <-closed:
+		return err
+	case <-ctx.Done():
+		c.driver.Enter().Close() // no more renewals from here on
+		c.driver.Leave()
+		go func() { _ = c.Close() }()
+		return ctx.Err()
+	}
 }
 
 // Close ends the client's waits with [ErrClosed], ends its leases' contexts and

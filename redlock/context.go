@@ -29,7 +29,7 @@ func (c *leaseContext) Done() <-chan struct{} {
 
 // follow ends the context if the lease has ended.
 func (c *leaseContext) follow() {
-	if c.Context.Err() == nil && c.lease.check() != nil || c.lease.ctx.Context.Err() != nil {
+	if c.Context.Err() == nil && c.lease.Err() != nil || c.lease.ctx.Context.Err() != nil {
 		c.cancel(context.Cause(c.lease.ctx.Context))
 	}
 }
@@ -49,22 +49,40 @@ type leaseKey struct {
 }
 
 func (c *leaseContext) Value(key any) any {
-	if k, ok := key.(leaseKey); ok && c.lease.covers(k) {
-		return c.lease
+	switch k := key.(type) {
+	case leaseKey:
+		if c.lease.covers(k) {
+			return c.lease
+		}
+	case readerKey:
+		if l := c.lease; l.client == k.client && l.request.Shared {
+			if i := slices.IndexFunc(k.request.Names, l.has); i >= 0 && l.Err() == nil {
+				return k.request.Names[i]
+			}
+		}
 	}
 	return c.Context.Value(key)
 }
 
 func (l *Lease) covers(k leaseKey) bool {
-	if l.client != k.client || (l.request.Permits > 0) != (k.request.Permits > 0) {
-		return false
+	return l.client == k.client && l.request.semaphore == k.request.semaphore && (!l.request.Shared || k.request.Shared) &&
+		!slices.ContainsFunc(k.request.Names, func(name string) bool { return !l.has(name) })
+}
+
+func (l *Lease) has(name string) bool {
+	_, found := slices.BinarySearch(l.request.Names, name)
+	return found
+}
+
+// A readerKey finds a name of a request that is held for reading.
+type readerKey leaseKey
+
+// readIn returns a name that r asks to write, and that ctx holds for reading.
+func (c *Client) readIn(ctx context.Context, r *request) (name string, found bool) {
+	if !r.Shared && !r.semaphore {
+		name, found = ctx.Value(readerKey{c, r}).(string)
 	}
-	for _, name := range k.request.Names {
-		if _, found := slices.BinarySearch(l.request.Names, name); !found {
-			return false
-		}
-	}
-	return true
+	return name, found
 }
 
 // Within returns a context that ends with ctx or with the lease, for work that

@@ -15,16 +15,21 @@ import (
 // Do returns fn's error. If the lease was lost before fn returned, the error
 // matches ErrLost as well. A release that reaches too few masters is no error:
 // the work was done under the lock, and the release is retried.
-func (c *Client) Do(ctx context.Context, name string, fn func(context.Context, *Lease) error, opts ...LockOption) (err error) {
-	lease, err := c.newLease([]string{name}, opts)
+func (c *Client) Do(ctx context.Context, name string, fn func(context.Context, *Lease) error, opts ...LockOption) error {
+	return c.DoAll(ctx, []string{name}, fn, opts...)
+}
+
+// DoAll is [Client.Do] for a set of names, which it takes as [Client.AcquireAll] does.
+func (c *Client) DoAll(ctx context.Context, names []string, fn func(context.Context, *Lease) error, opts ...LockOption) (err error) {
+	lease, err := c.newLease(names, opts)
 	if err != nil {
 		return err
 	}
 	if outer := c.outerLease(ctx, &lease.request); outer != nil {
-		if err := errors.Join(outer.check(), ctx.Err()); err != nil {
+		if err := errors.Join(outer.Err(), ctx.Err()); err != nil {
 			return err
 		}
-		return withLoss(outer.run(ctx, fn), outer.check())
+		return withLoss(outer.run(ctx, fn), outer.Err())
 	}
 
 	lease.request.AutoRenew, lease.request.Wait, lease.request.Busy = true, true, true
@@ -33,7 +38,7 @@ func (c *Client) Do(ctx context.Context, name string, fn func(context.Context, *
 			c.working.Done()
 		}
 	}()
-	if err := lease.acquire(ctx); err != nil {
+	if err := lease.acquire(ctx, nil); err != nil {
 		return err
 	}
 	defer func() { err = withLoss(err, lease.Release(context.WithoutCancel(ctx))) }()
@@ -46,7 +51,7 @@ func (c *Client) outerLease(ctx context.Context, r *request) *Lease {
 		return nil
 	}
 	outer, _ := ctx.Value(leaseKey{c, r}).(*Lease)
-	if outer == nil || errors.Is(outer.check(), protocol.ErrReleased) {
+	if outer == nil || errors.Is(outer.Err(), protocol.ErrReleased) {
 		return nil
 	}
 	return outer

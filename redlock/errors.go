@@ -1,6 +1,7 @@
 package redlock
 
 import (
+	"errors"
 	"time"
 
 	"github.com/redfence/redfence/internal/driver"
@@ -13,6 +14,10 @@ var (
 
 	// ErrNoQuorum means that too few masters voted in time. See [QuorumError].
 	ErrNoQuorum = protocol.ErrNoQuorum
+
+	// ErrDenied means a wrong password or a missing right, on so many masters that
+	// no majority is left. An error that matches it matches [ErrNoQuorum] too.
+	ErrDenied = errors.New("access denied")
 
 	// ErrLost means that a lease ended before it was released. It never comes back.
 	ErrLost = protocol.ErrLost
@@ -54,6 +59,7 @@ type QuorumError struct {
 	Masters []MasterError
 
 	reason string
+	denied bool
 }
 
 func (e *QuorumError) Error() string {
@@ -62,6 +68,9 @@ func (e *QuorumError) Error() string {
 
 // Unwrap returns [ErrNoQuorum].
 func (e *QuorumError) Unwrap() error { return ErrNoQuorum }
+
+// Is reports whether target is [ErrDenied], if that is the cause.
+func (e *QuorumError) Is(target error) bool { return e.denied && target == ErrDenied }
 
 // A MasterError is one master's part in a call that failed.
 type MasterError struct {
@@ -88,7 +97,7 @@ func public(err error) error {
 	case *protocol.HeldError:
 		return &HeldError{Name: e.Name, Owner: e.Owner, Left: e.Left, Masters: convert[MasterError](e.Masters), by: e.By}
 	case *protocol.QuorumError:
-		return &QuorumError{Masters: convert[MasterError](e.Masters), reason: e.Reason}
+		return &QuorumError{Masters: convert[MasterError](e.Masters), reason: e.Reason, denied: e.Denied}
 	case *driver.GaveUpError:
 		return &driver.GaveUpError{Context: e.Context, Reason: public(e.Reason)}
 	}

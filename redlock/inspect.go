@@ -26,21 +26,47 @@ type Holder struct {
 	Left time.Duration
 	// Waiters counts the clients in the lock's queue.
 	Waiters int
+	// Since is when it asked for the lock, by its own clock. It is zero for a
+	// client of release 1.
+	Since time.Time
+	// Shared says that it is a reader, and Semaphore that it holds the name's Permit.
+	Shared, Semaphore bool
+	Permit            int
+	// Others counts the name's other readers and holders of permits.
+	Others int
 }
 
-// Inspect returns who holds a lock, or [ErrNotHeld] if no majority shows one
-// holder, or [ErrNoQuorum]. The answer can be out of date by the time it is
-// read: it informs people, and only a [Lease] grants anything.
+// Inspect returns who holds a lock, or [ErrNotHeld] if no majority shows a
+// holder, or [ErrNoQuorum]. Of several readers it returns the oldest, and for a
+// semaphore the holder of the lowest permit. The answer can be out of date by
+// the time it is read: it informs people, and only a [Lease] grants anything.
 func (c *Client) Inspect(ctx context.Context, name string) (Holder, error) {
-	if err := protocol.CheckName(name); err != nil {
+	holders, err := c.inspect(ctx, name, false)
+	if err != nil {
 		return Holder{}, err
 	}
+	return holders[0], nil
+}
+
+// Holders is [Client.Inspect] for all who hold a name: its holder or its
+// readers, oldest first, and then those who hold its permits.
+func (c *Client) Holders(ctx context.Context, name string) ([]Holder, error) {
+	return c.inspect(ctx, name, true)
+}
+
+func (c *Client) inspect(ctx context.Context, name string, all bool) ([]Holder, error) {
+	if err := protocol.CheckName(name); err != nil {
+		return nil, err
+	}
 	in, err := driver.Run(ctx, c.driver, func(core *protocol.Client, caller protocol.Caller) *protocol.Inspect {
-		return core.Inspect(name, caller)
+		return core.Inspect(name, all, caller)
 	})
 	if err != nil {
-		return Holder{}, public(err)
+		return nil, public(err)
 	}
-	s := in.Shown
-	return Holder{Owner: s.Owner, Token: fencing.Token(s.Token), Settled: s.Settled, Foreign: s.Foreign, Left: s.Left, Waiters: s.Waiters}, nil
+	holders := make([]Holder, len(in.Holders))
+	for i, h := range in.Holders {
+		holders[i] = Holder(h.Description)
+	}
+	return holders, nil
 }

@@ -32,6 +32,9 @@ func (l *Lease) Names() []string { return slices.Clone(l.grant.Names) }
 // For a plain lock it is 0.
 func (l *Lease) Permit() int { return l.grant.Permit }
 
+// Shared reports whether the lease is a reader's: see [WithShared].
+func (l *Lease) Shared() bool { return l.request.Shared }
+
 // TTL returns the TTL that the lease was acquired with, and is renewed by.
 func (l *Lease) TTL() time.Duration { return l.request.TTL }
 
@@ -52,8 +55,10 @@ func (l *Lease) Until() time.Time {
 // was paused. A context derived from it learns of that only when the timer fires.
 func (l *Lease) Context() context.Context { return &l.ctx }
 
-// check returns why the lease has ended, or nil. It reads the clock.
-func (l *Lease) check() error {
+// Err returns nil while the lease is valid, and afterwards an error that matches
+// [ErrLost] and says why it ended, even if that was its release. It reads the
+// clock, so it is right at once after the process was paused.
+func (l *Lease) Err() error {
 	l.client.driver.Enter()
 	defer l.client.driver.Leave()
 	return l.grant.Check()
@@ -75,7 +80,7 @@ func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
 	if err == nil || errors.Is(err, ErrConfig) {
 		return err
 	}
-	return cmp.Or(l.check(), public(err))
+	return cmp.Or(l.Err(), public(err))
 }
 
 // Release ends the lease's context and frees the lock. It returns [ErrLost] if

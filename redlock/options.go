@@ -27,8 +27,8 @@ type config struct {
 }
 
 // WithMaxTTL sets the longest TTL that the client accepts; the default is 60 s.
-// A master that restarts sits out for this long. Give every client of a group
-// the same value.
+// Locking stops for this long if most masters restart at once. Give every client
+// of a group the same value.
 func WithMaxTTL(d time.Duration) Option { return Option{func(c *config) { c.MaxTTL = d }} }
 
 // WithPrefix puts prefix before every key. With none, the default, a lock's
@@ -51,6 +51,11 @@ func WithDriftFactor(factor float64) Option {
 // vote at once, so a new client may overlap a lease granted before they all
 // lost their data. It helps only if every client sets it.
 func WithStrictColdStart() Option { return Option{func(c *config) { c.StrictColdStart = true }} }
+
+// WithFormat1 has a new group start in format 1, which clients of release 1 can
+// use too. A restarted master then sits out, and locks cannot be shared, until
+// an operator runs redfence upgrade. It changes nothing in a group that exists.
+func WithFormat1() Option { return Option{func(c *config) { c.Format1 = true }} }
 
 // WithTrustedPersistence lets a master that restarts with its data vote at
 // once, and spares the client the INFO command. It assumes that every master

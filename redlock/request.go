@@ -12,7 +12,7 @@ const (
 	defaultTTL = 10 * time.Second
 
 	maxTextLen = wire.MaxText
-	maxNames   = 1000
+	maxNames   = wire.MaxNames
 )
 
 // A LockOption configures one lease.
@@ -21,8 +21,10 @@ type LockOption struct{ apply func(*request) }
 // A request is what one call asks for.
 type request struct {
 	protocol.Request
-	semaphore bool
-	reentry   bool
+	semaphore  bool
+	reentry    bool
+	maxWait    time.Duration
+	hasMaxWait bool
 }
 
 // WithTTL sets how long the lock outlives a holder that stops renewing it.
@@ -41,6 +43,24 @@ func WithOwner(label string) LockOption { return LockOption{func(r *request) { r
 // renewal, so that a stuck holder cannot keep the lock for ever. The keys stay
 // until Release, or until the validity runs out. Zero means no limit.
 func WithMaxHold(d time.Duration) LockOption { return LockOption{func(r *request) { r.MaxHold = d }} }
+
+// WithMaxWait bounds the wait for the lock, and not the work under it. After d
+// the call fails with [ErrHeld] or [ErrNoQuorum]. Zero tries once, as [Client.TryAcquire] does.
+func WithMaxWait(d time.Duration) LockOption {
+	return LockOption{func(r *request) { r.maxWait, r.hasMaxWait = d, true }}
+}
+
+// WithMinHold keeps the name taken for d from its grant, however soon it is
+// released or its process ends. Release and Do do not wait for that. With it,
+// schedulers whose clocks differ by less than d run a tick once. It is at most
+// the max TTL.
+func WithMinHold(d time.Duration) LockOption { return LockOption{func(r *request) { r.MinHold = d }} }
+
+// WithShared takes the lock for reading. Up to 16,384 readers hold a name
+// together, or else one caller without this option. A reader's token is above
+// every earlier writer's, and two readers' may be equal, so use a guard's shared
+// read. The group has to be in format 2.
+func WithShared() LockOption { return LockOption{func(r *request) { r.Shared = true }} }
 
 // WithRetryInterval sets the longest pause between a waiter's tries; the
 // default is 250 ms. A release wakes the next waiter at once, so this matters
@@ -90,6 +110,12 @@ func (c *Client) newLease(names []string, opts []LockOption) (*Lease, error) {
 		return nil, configError("the owner label has %d bytes; the limit is %d", len(r.Owner), maxTextLen)
 	case r.MaxHold < 0:
 		return nil, configError("the max hold is %v; it must not be negative", r.MaxHold)
+	case r.maxWait < 0:
+		return nil, configError("the max wait is %v; it must not be negative", r.maxWait)
+	case r.MinHold < 0 || r.MinHold > c.config.MaxTTL:
+		return nil, configError("the min hold is %v; it must be from 0 to the max TTL of %v (WithMaxTTL, --max-ttl)", r.MinHold, c.config.MaxTTL)
+	case r.semaphore && r.Shared:
+		return nil, configError("a semaphore's permits cannot be shared")
 	case r.RetryInterval <= 0:
 		return nil, configError("the retry interval is %v; it must be positive", r.RetryInterval)
 	case r.semaphore && (r.Permits < 1 || r.Permits > maxNames):

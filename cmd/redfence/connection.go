@@ -34,12 +34,13 @@ func newConnection(root *cobra.Command) *connection {
 	f := root.PersistentFlags()
 	c := &connection{flags: f, Settings: admin.Settings{MaxTTL: time.Minute, NodeTimeout: time.Second}}
 	c.masters.define(f, "masters", "`list` of masters: host:port or URLs, separated by commas or spaces")
-	f.Var((*duration)(&c.MaxTTL), "max-ttl", "the longest TTL, and how long a restarted master sits out; the same for every client")
+	f.Var((*duration)(&c.MaxTTL), "max-ttl", "the longest TTL, and how long locking stops if most masters restart at once; the same for every client")
 	f.StringVar(&c.Prefix, "prefix", "", "text before every key")
 	f.Var((*duration)(&c.NodeTimeout), "node-timeout", "how long a master has to answer")
 	f.Float64Var(&c.DriftFactor, "drift-factor", 0.01, "how far the rates of two clocks may differ")
 	f.BoolVar(&c.strictColdStart, "strict-cold-start", false, "make even a new group wait one max TTL before its first lock")
 	f.BoolVar(&c.TrustPersistence, "trust-persistence", false, "let a master that restarts with its data vote at once; needs appendfsync always")
+	f.BoolVar(&c.Format1, "format-1", false, "start a new group in format 1, which clients of release 1 can use too")
 	f.BoolVar(&c.useTLS, "tls", false, "use TLS for masters written as host:port; the other --tls flags imply it")
 	f.StringVar(&c.tlsCA, "tls-ca", "", "PEM `file` of the authorities to trust, in place of the system's")
 	f.StringVar(&c.tlsCert, "tls-cert", "", "PEM `file` of the client's certificate")
@@ -134,6 +135,9 @@ func (c *connection) options() []redlock.Option {
 	}
 	if c.TrustPersistence {
 		opts = append(opts, redlock.WithTrustedPersistence())
+	}
+	if c.Format1 {
+		opts = append(opts, redlock.WithFormat1())
 	}
 	if c.verbose {
 		opts = append(opts, redlock.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, nil))))

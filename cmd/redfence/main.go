@@ -42,7 +42,7 @@ Each flag that says how to reach the masters has a variable too:
 	})
 	c := newConnection(root)
 	root.AddCommand(newRun(c), newElect(c), newStatus(c), newList(c), newBreak(c), newDoctor(c), newRegroup(c),
-		newDemo(), newDev(), newWatchdog())
+		newUpgrade(c), newAdmit(c), newDemo(), newDev(), newWatchdog())
 	return root
 }
 

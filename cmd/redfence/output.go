@@ -13,9 +13,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-
-	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/redlock"
 )
 
 // say prints one of our own messages. They never mix with a command's stdout.
@@ -79,30 +76,4 @@ func exact(text string) []byte {
 		return nil
 	}
 	return []byte(text)
-}
-
-// A lockReport is a lock in JSON.
-type lockReport struct {
-	Name       string `json:"name"`
-	NameBase64 []byte `json:"name_base64,omitempty"`
-	Held       bool   `json:"held"`
-	*holderReport
-}
-
-type holderReport struct {
-	Owner       string        `json:"owner"`
-	OwnerBase64 []byte        `json:"owner_base64,omitempty"`
-	Token       fencing.Token `json:"token"`
-	LeftMS      int64         `json:"left_ms"`
-	Waiters     int           `json:"waiters"`
-	Foreign     bool          `json:"foreign,omitempty"`
-}
-
-// reportLock takes nil for a lock that is not held.
-func reportLock(name string, h *redlock.Holder) lockReport {
-	r := lockReport{Name: name, NameBase64: exact(name), Held: h != nil}
-	if h != nil {
-		r.holderReport = &holderReport{h.Owner, exact(h.Owner), h.Token, h.Left.Milliseconds(), h.Waiters, h.Foreign}
-	}
-	return r
 }

@@ -17,8 +17,9 @@ func newStatus(c *connection) *cobra.Command {
 		Use:   "status [NAME]",
 		Short: "Show each master's state, and who holds a lock",
 		Long: `Show each master's state: voting, sitting out or down. With a name, also show
-that lock's holder, token, time left and waiters. Masters that have sat out for
-long enough are admitted first. The exit status is 69 unless a majority votes.`,
+who holds it, shares it or has its permits. Masters that can vote again are
+admitted first. Nothing else is changed, and a new group's masters are shown as
+voting. The exit status is 69 unless a majority votes.`,
 		Example: `  redfence status
   redfence status --json backup
   redfence status --wait --timeout 5m    # between the steps of a rolling restart`,
@@ -45,10 +46,7 @@ long enough are admitted first. The exit status is 69 unless a majority votes.`,
 			if err == nil && len(args) == 1 {
 				err = s.inspect(cmd.Context(), client, args[0])
 			}
-			if *asJSON {
-				return errors.Join(err, printJSON(s.report()))
-			}
-			return errors.Join(err, s.print())
+			return errors.Join(err, s.show(*asJSON))
 		})
 	})
 	return cmd
@@ -56,42 +54,70 @@ long enough are admitted first. The exit status is 69 unless a majority votes.`,
 
 type status struct {
 	masters []redlock.MasterStatus
-	name    string          // empty unless a lock was inspected
-	holder  *redlock.Holder // nil if it is not held
+	name    string // empty unless a lock was inspected
+	holders []redlock.Holder
 }
 
-func (s *status) inspect(ctx context.Context, client *redlock.Client, name string) error {
-	switch holder, err := client.Inspect(ctx, name); {
-	case err == nil:
-		s.holder = &holder
-	case !errors.Is(err, redlock.ErrNotHeld):
+func (s *status) inspect(ctx context.Context, client *redlock.Client, name string) (err error) {
+	if s.holders, err = client.Holders(ctx, name); err != nil && !errors.Is(err, redlock.ErrNotHeld) {
 		return err
 	}
 	s.name = name
 	return nil
 }
 
-func (s *status) print() error {
+// format returns the lowest that any master has, or zero if none has one.
+func (s *status) format() (format int) {
+	for _, m := range s.masters {
+		if m.Format != 0 && (format == 0 || m.Format < format) {
+			format = m.Format
+		}
+	}
+	return format
+}
+
+func (s *status) show(asJSON bool) error {
+	if asJSON {
+		return printJSON(s.report())
+	}
 	table := newTable("MASTER\tSTATE")
 	for _, m := range s.masters {
 		fmt.Fprintf(table, "%s\t%s\n", cell(m.Addr), plain(admin.Describe(m)))
 	}
-	switch h := s.holder; {
-	case s.name == "":
-	case h == nil:
+	switch format := s.format(); {
+	case format == 1:
+		fmt.Fprintf(table, "\nformat 1: %s\n", upgradeBrings)
+	case format != 0:
+		fmt.Fprintf(table, "\nformat %d\n", format)
+	}
+	if s.name != "" && s.holders == nil {
 		fmt.Fprintf(table, "\n%q is not held\n", s.name)
-	case h.Foreign && h.Left < 0:
-		fmt.Fprintf(table, "\n%q is held by another program's key, which never expires\n", s.name)
-	case h.Foreign:
-		fmt.Fprintf(table, "\n%q is held by another program: %v left, %d waiting\n", s.name, rounded(h.Left), h.Waiters)
-	default:
-		fmt.Fprintf(table, "\n%q is held by %q: token %v, %v left, %d waiting\n", s.name, h.Owner, h.Token, rounded(h.Left), h.Waiters)
+	} else if s.name != "" {
+		fmt.Fprintln(table)
+	}
+	for _, h := range s.holders {
+		fmt.Fprintln(table, describeHolder(s.name, h))
 	}
 	return table.Flush()
 }
 
+func describeHolder(name string, h redlock.Holder) string {
+	switch {
+	case h.Foreign && h.Left < 0:
+		return fmt.Sprintf("%q is held by another program's key, which never expires", name)
+	case h.Foreign:
+		return fmt.Sprintf("%q is held by another program: %v left, %d waiting", name, rounded(h.Left), h.Waiters)
+	}
+	text := fmt.Sprintf("%s is %s by %q: token %v, %v left, %d waiting", subject(name, h), verb(h), h.Owner, h.Token, rounded(h.Left), h.Waiters)
+	if held, known := heldFor(h); known {
+		text += fmt.Sprintf(", held for %v", rounded(held))
+	}
+	return text
+}
+
 type statusReport struct {
 	Masters []masterReport `json:"masters"`
+	Format  int            `json:"format,omitempty"`
 	Lock    *lockReport    `json:"lock,omitempty"`
 }
 
@@ -103,7 +129,7 @@ type masterReport struct {
 }
 
 func (s *status) report() statusReport {
-	r := statusReport{Masters: make([]masterReport, len(s.masters))}
+	r := statusReport{Masters: make([]masterReport, len(s.masters)), Format: s.format()}
 	for i, m := range s.masters {
 		r.Masters[i] = masterReport{Addr: m.Addr, State: m.State, LeftMS: m.Left.Milliseconds()}
 		if m.Err != nil {
@@ -111,7 +137,7 @@ func (s *status) report() statusReport {
 		}
 	}
 	if s.name != "" {
-		r.Lock = new(reportLock(s.name, s.holder))
+		r.Lock = new(reportLock(s.name, s.holders))
 	}
 	return r
 }

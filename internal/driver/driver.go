@@ -157,7 +157,7 @@ func (d *Driver) send() {
 			}
 		}
 		if len(d.requests) > 0 {
-			d.core.Answer(i, m.Send(d.core.Now().Time, d.requests))
+			d.core.Answer(i, m.Send(d.core.Now().Time, d.core.Stance(), d.requests))
 			clear(d.requests)
 		}
 	}

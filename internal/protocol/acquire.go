@@ -23,7 +23,9 @@ const (
 type Request struct {
 	Names         []string // sorted, without repeats
 	Permits       int      // zero unless the one name is a semaphore
+	Shared        bool
 	TTL           time.Duration
+	MinHold       time.Duration
 	Owner         string
 	MaxHold       time.Duration // zero for none
 	RetryInterval time.Duration
@@ -62,8 +64,10 @@ type Acquire struct {
 
 	attempt  attempt
 	heldBack *list.Element
-	began    time.Time // the latest try
-	splits   int       // in a row
+	began    time.Time    // the latest try
+	splits   int          // in a row
+	repeats  int          // of an attempt, because of marks
+	giver    *wire.Handle // nil unless it adopts
 	waiter
 	permits permitSearch
 }
@@ -71,6 +75,7 @@ type Acquire struct {
 // Acquire starts a call. A failure leaves no lock behind.
 func (c *Client) Acquire(r *Request, caller Caller) *Acquire {
 	a := &Acquire{op: op{c: c, caller: caller}, Request: r}
+	c.act()
 	if r.Permits > 0 {
 		a.guessPermit()
 	}
@@ -86,16 +91,19 @@ func (c *Client) Acquire(r *Request, caller Caller) *Acquire {
 func (a *Acquire) try() {
 	a.began = a.c.now.Time
 	a.rearm()
-	if a.c.group.ready {
+	switch g := &a.c.group; {
+	case a.Shared && g.format != 2:
+		a.withFormat2()
+	case g.ready:
 		a.tryWithVoters()
-	} else {
+	default:
 		a.withVoters(a.tryWithVoters, a.failed)
 	}
 }
 
 func (a *Acquire) tryWithVoters() {
 	switch c := a.c; {
-	case a.Permits > 0 && !a.choosePermit():
+	case a.Permits > 0 && a.giver == nil && !a.choosePermit():
 		a.searchPermits()
 	case c.voting >= maxAttempts:
 		a.heldBack = c.heldBack.PushBack(a)
@@ -135,7 +143,7 @@ func (a *Acquire) won(l *Lease) {
 
 // lost follows an attempt that failed.
 func (a *Acquire) lost(reason error) {
-	if a.Permits > 0 && errors.Is(reason, ErrHeld) {
+	if a.Permits > 0 && a.giver == nil && errors.Is(reason, ErrHeld) {
 		a.permitRefused(reason)
 	} else {
 		a.failed(reason)
@@ -144,6 +152,10 @@ func (a *Acquire) lost(reason error) {
 
 // failed follows a try that failed.
 func (a *Acquire) failed(reason error) {
+	if a.giver != nil {
+		a.adoptionFailed(reason)
+		return
+	}
 	if !isSplit(reason) {
 		a.splits = 0
 	} else {
@@ -163,7 +175,7 @@ func (a *Acquire) failed(reason error) {
 // splitPause spreads rivals over a window that grows from the length of one try.
 func (a *Acquire) splitPause() time.Duration {
 	took := a.c.now.Time.Sub(a.began)
-	window := max(took, time.Millisecond) << a.splits
+	window := max(took, time.Millisecond) << min(a.splits, splitRetries)
 	return a.c.below(min(window, max(100*time.Millisecond, 4*took)))
 }
 
@@ -187,8 +199,12 @@ func (a *Acquire) giveUp(reason error) {
 	if a.heldBack != nil {
 		c.heldBack.Remove(a.heldBack)
 	}
-	if a.attempt.Attempt != nil {
-		c.send(c.all, a.attempt.Release(a.TTL, a.ticket)) // the wait is over, so the ticket goes too
+	if t := a.attempt.Attempt; t != nil {
+		if a.giver != nil {
+			a.undo()
+		} else {
+			c.send(c.all, t.Release(a.keyTTL(), a.ticket)) // the wait is over, so the ticket goes too
+		}
 		a.endAttempt()
 	}
 	a.depart()

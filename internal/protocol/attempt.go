@@ -3,6 +3,7 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/redfence/redfence/clock"
 	"github.com/redfence/redfence/internal/wire"
@@ -14,6 +15,7 @@ type attempt struct {
 	*wire.Attempt // nil between attempts
 	names         []string
 	start         clock.Instant
+	marks         []string // one round with the Confirm
 	votes         replies
 	ballot        quorum.Ballot
 }
@@ -23,17 +25,32 @@ type attempt struct {
 func (a *Acquire) askForVotes() {
 	c := a.c
 	names, keys := a.target()
-	a.attempt = attempt{Attempt: wire.NewAttempt(keys, wire.NewAttemptID(c.Random.Uint64), a.Owner), names: names, start: c.now.Lease}
-	a.ask(a.attempt.Acquire(a.TTL, a.ticket, a.permits.vacant), hasCandidate, a.chooseCandidate)
+	id := wire.NewAttemptID(c.Prefix, a.Shared, c.now.Time, c.Random.Uint64())
+	a.attempt = attempt{Attempt: wire.NewAttempt(keys, id, a.Owner), names: names, start: c.now.Lease, marks: c.group.marks}
+	if a.giver != nil {
+		a.ask(a.adoptionRequest(), a.hasCandidate, a.chooseCandidate)
+	} else {
+		a.ask(a.attempt.Acquire(a.keyTTL(), a.ticket, a.permits.vacant), a.hasCandidate, a.chooseCandidate)
+	}
+	a.round.marks = a.attempt.marks
 	a.listNext()
 }
 
+// keyTTL is how long the keys are set for. A min hold has to outlast a holder that dies.
+func (r *Request) keyTTL() time.Duration { return max(r.TTL, r.MinHold) }
+
 // hasCandidate reports whether a majority has voted, or else whether none can
 // and it is clear if that means held or no quorum.
-func hasCandidate(rs replies) bool {
+func (a *Acquire) hasCandidate(rs replies) bool {
 	voted := rs.count(wire.Voted)
 	result := quorum.Decide(len(rs), voted, len(rs)-voted-rs.count(wire.Pending))
-	return result == quorum.Won || result == quorum.Lost && rs.isHeard()
+	return result == quorum.Won || result == quorum.Lost && rs.isHeard() && !a.mayRepeat(rs) ||
+		rs.spoilt(wire.Voted) && (a.repeats < eagerRepeats || result == quorum.Lost)
+}
+
+// mayRepeat reports whether the answers still to come can show that only marks are in the way.
+func (a *Acquire) mayRepeat(rs replies) bool {
+	return rs.count(wire.Spoilt) > 0 && rs.count(wire.Voted, wire.Spoilt, wire.Pending) >= a.c.majority
 }
 
 // 2. The highest of the first majority of votes is the candidate. If a majority
@@ -52,7 +69,7 @@ func (a *Acquire) chooseCandidate(votes replies) {
 	case t.ballot.Result() == quorum.Won:
 		a.grant(1)
 	case t.ballot.Candidate() == 0:
-		a.fail(votes)
+		a.fail(votes, votes.spoilt(wire.Voted))
 	default:
 		a.confirm()
 	}
@@ -67,7 +84,7 @@ func (a *Acquire) confirm() {
 				t.ballot.Confirm(i, r.Status == wire.OK)
 			}
 		}
-		return t.ballot.Result() != quorum.Pending
+		return t.ballot.Result() != quorum.Pending || rs.count(wire.Spoilt) > 0 && a.repeats < eagerRepeats
 	}
 	a.ask(t.Confirm(t.ballot.Candidate()), decided, func(rs replies) {
 		if t.ballot.Result() == quorum.Won {
@@ -79,8 +96,9 @@ func (a *Acquire) confirm() {
 				t.votes[i] = r
 			}
 		}
-		a.fail(t.votes)
+		a.fail(t.votes, rs.count(wire.Spoilt) > 0)
 	})
+	a.round.marks = t.marks
 	for i, vote := range t.votes {
 		a.round.replies[i].State = vote.State
 	}
@@ -96,6 +114,8 @@ func (a *Acquire) grant(rounds int) {
 	switch {
 	case c.closed:
 		a.giveUp(ErrClosed)
+	case a.isLate():
+		a.giveUp(errLateHeir)
 	case l.until.Left(c.now.Lease) <= l.margin():
 		a.yield(&QuorumError{
 			Masters: c.explain(t.votes),
@@ -109,8 +129,21 @@ func (a *Acquire) grant(rounds int) {
 }
 
 // fail says why the vote was lost: held if a majority of voting masters
-// answered and one of them said so, and otherwise no quorum.
-func (a *Acquire) fail(rs replies) {
+// answered and one of them said so, and otherwise no quorum. If marks were in
+// the way, a new attempt follows at once, and the caller sees nothing of it.
+func (a *Acquire) fail(rs replies, byMarks bool) {
+	if a.repeats++; byMarks && a.repeats <= maxRepeats {
+		a.undo()
+		a.askForVotes()
+		return
+	}
+	a.repeats = 0
+	if a.giver != nil {
+		if lost := a.adoptionLost(rs); lost != nil {
+			a.giveUp(lost)
+			return
+		}
+	}
 	if rs.heard() == quorum.Won && rs.count(wire.Held, wire.Queued) > 0 {
 		a.yield(a.c.held(a.attempt.names, rs))
 		return
@@ -124,7 +157,17 @@ func (a *Acquire) fail(rs replies) {
 
 // yield releases an attempt that has failed.
 func (a *Acquire) yield(reason error) {
-	a.c.send(a.c.all, a.attempt.Yield(a.TTL, a.ticket))
+	a.undo()
 	a.endAttempt()
 	a.lost(reason)
+}
+
+func (a *Acquire) undo() {
+	c := a.c
+	if a.giver != nil {
+		c.send(c.all, a.attempt.Disown(a.keyTTL(), a.giver.Value))
+		return
+	}
+	c.send(c.all, a.attempt.Yield(a.keyTTL(), a.ticket))
+	c.freed.add(a.attempt.Attempt)
 }

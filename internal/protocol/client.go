@@ -18,6 +18,8 @@ type Config struct {
 	MaxTTL          time.Duration
 	DriftFactor     float64
 	StrictColdStart bool
+	// Format1 has a new group be born in format 1.
+	Format1 bool
 	// Regrouper says that the masters are two lists, for [Client.Regroup] alone.
 	Regrouper bool
 	// EveryCall asks for a [Note] of each call, and not only of a change of state.
@@ -86,13 +88,16 @@ type Client struct {
 	voting   int       // attempts that await their votes
 	heldBack list.List // of *Acquire, for which there was no room among those
 	vacated  vacated
+	freed    recentlyFreed
+	nobody   wire.Value
 }
 
 // NewClient returns a client that has heard nothing.
 func NewClient(config Config) *Client {
 	n := len(config.Addrs)
 	c := &Client{Config: config, ID: config.Random.Uint64(), all: only(n) - 1, majority: quorum.Majority(n), blocking: quorum.Blocking(n)}
-	c.group.latest = make([]heard, n)
+	c.group = group{latest: make([]heard, n), marks: make([]string, n), recoveries: make([]recovery, n)}
+	c.nobody = wire.Nobody(config.Prefix)
 	c.rejoin.c = c
 	c.lines = lines{byKey: map[lineKey]*line{}, talking: map[string]*Acquire{}}
 	return c
@@ -124,6 +129,9 @@ func (c *Client) Hear(call wire.Call) {
 // Answer takes a master's answers, or those given in its name.
 func (c *Client) Answer(master int, answers []wire.Answer) {
 	for _, a := range answers {
+		if a.Reply.Status == wire.Held && a.Request.Kind == wire.KindAcquire {
+			c.freeAgain(master, a)
+		}
 		if a.Request.Sink != nil {
 			a.Request.Sink.Receive(master, a.Reply)
 		}

@@ -12,6 +12,7 @@ var errNoAnswerYet = errors.New("no answer yet")
 var causes = map[wire.Status]error{
 	wire.Pending:  errNoAnswerYet,
 	wire.SitsOut:  errors.New("sat out"),
+	wire.Spoilt:   errors.New("was helping a restarted master to catch up"),
 	wire.Held:     errors.New("held"),
 	wire.Queued:   errors.New("kept for an earlier waiter"),
 	wire.Refused:  errors.New("does not hold this lease's keys"),
@@ -88,7 +89,9 @@ func (c *Client) held(names []string, rs replies) *HeldError {
 		if r.Status == wire.Queued {
 			e.By = ByWaiter
 		} else if v, ok := wire.ParseValue(d.Value); ok {
-			e.Owner, e.By, e.id = v.Owner, ByLease, v.Attempt
+			if e.Owner, e.By, e.id = v.Owner, ByLease, v.Attempt; wire.IsReader(v.Attempt) {
+				e.id = "readers" // each master shows any of them
+			}
 		}
 		if seen[e.id]++; most == nil || seen[e.id] > seen[most.id] {
 			most = e
@@ -100,6 +103,11 @@ func (c *Client) held(names []string, rs replies) *HeldError {
 
 func (c *Client) keysGone(rs replies) error {
 	return fmt.Errorf("%w: its keys were deleted or have expired%s", ErrLost, listMasters(c.explain(rs)))
+}
+
+// refuses reports whether err is that of a master whose group is not this client's.
+func refuses(err error) bool {
+	return wire.Is[*wire.MismatchError](err) || errors.Is(err, wire.ErrRegrouping)
 }
 
 // isSplit reports whether an attempt failed without meeting a holder, so that

@@ -4,6 +4,9 @@
 //	attempt.go    Acquire, steps 1 to 4
 //	extend.go     Extend
 //	release.go    Release
+//	catchup.go    catch-up, steps 1 to 6, with verdict.go
+//	handover.go   Detach and Adopt
+//	upgrade.go    from format 1 to format 2
 //	rejoin.go     sitting out and rejoining
 //	regroup.go    changing the group
 //	lease.go      a grant's validity and renewal

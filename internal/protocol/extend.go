@@ -12,8 +12,10 @@ import (
 func (c *Config) CheckTTL(ttl time.Duration) (time.Duration, error) {
 	switch {
 	case ttl > c.MaxTTL:
-		return 0, ConfigError("the TTL of %v is above the max TTL of %v: renew a shorter lease instead (Do, WithAutoRenew), "+
-			"or raise WithMaxTTL (--max-ttl) on every client, which makes a restarted master sit out for that long", ttl, c.MaxTTL)
+		return 0, ConfigError("the TTL of %[1]v is above the max TTL of %[2]v. Either renew a shorter lease: "+
+			"client.Do(ctx, name, fn), or client.Acquire(ctx, name, redlock.WithAutoRenew()). "+
+			"Or raise the max TTL on every client: redlock.Open(masters, redlock.WithMaxTTL(%[3]d*time.Second)), or --max-ttl %[1]v; "+
+			"locking then stops for that long if most masters restart at once", ttl, c.MaxTTL, (ttl-1)/time.Second+1)
 	case ttl <= 0 || clock.Validity(ttl.Truncate(time.Millisecond), c.DriftFactor) <= 0:
 		return 0, ConfigError("the TTL is %v, which leaves no time once clock drift is allowed for", ttl)
 	}
@@ -23,9 +25,10 @@ func (c *Config) CheckTTL(ttl time.Duration) (time.Duration, error) {
 // An extension is one run of the protocol's Extend.
 type extension struct {
 	op
-	lease *Lease
-	ttl   time.Duration
-	start clock.Instant
+	lease   *Lease
+	ttl     time.Duration
+	start   clock.Instant
+	repeats int
 }
 
 // Extend makes the lease valid for ttl from now, less drift, and never shortens it.
@@ -49,12 +52,14 @@ func (e *extension) lengthenKeys() {
 	}
 	e.start, l.longestTTL = e.c.now.Lease, max(l.longestTTL, e.ttl)
 	e.ask(l.attempt.Extend(e.ttl, l.Token), e.isDecided, e.count)
+	e.round.marks = e.c.group.marks
 }
 
 func (e *extension) isDecided(rs replies) bool {
 	c := e.c
 	kept, gone, pending := rs.count(wire.OK), rs.count(wire.Refilled, wire.Refused), rs.count(wire.Pending)
-	return kept >= c.majority || gone >= c.blocking || kept+pending < c.majority && gone+pending < c.blocking
+	return kept >= c.majority || gone >= c.blocking || rs.spoilt(wire.OK) && e.repeats < eagerRepeats ||
+		kept+pending < c.majority && gone+pending < c.blocking
 }
 
 // 2. Count the answers.
@@ -71,7 +76,8 @@ func (e *extension) count(rs replies) {
 	case rs.count(wire.Refilled, wire.Refused) >= c.blocking:
 		l.abandon(c.keysGone(rs))
 		e.finish(l.Cause)
-	case rs.count(wire.Refilled) > 0:
+	case rs.count(wire.Refilled, wire.Spoilt) > 0 && e.repeats < maxRepeats:
+		e.repeats++
 		e.lengthenKeys()
 	default:
 		l.renewalErr = c.noQuorum(rs) // explains the loss, if no later round succeeds

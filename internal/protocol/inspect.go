@@ -4,113 +4,165 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/quorum"
 )
 
-// Shown is whoever a majority of the masters shows holding a lock. See redlock.Holder.
+// Shown is someone whom a majority of the masters shows holding a name.
 type Shown struct {
-	Owner            string
-	Token            int64
-	Settled, Foreign bool
-	Left             time.Duration
-	Waiters          int
+	Description
+	lock    string // the name, or one of its permits
+	attempt string
 }
 
-// An Inspect is one call that asks who holds a lock.
+// A Description has the fields of redlock.Holder.
+type Description struct {
+	Owner             string
+	Token             fencing.Token
+	Settled, Foreign  bool
+	Left              time.Duration
+	Waiters           int
+	Since             time.Time
+	Shared, Semaphore bool
+	Permit, Others    int
+}
+
+// An Inspect is one call that asks who holds a name.
 type Inspect struct {
 	op
-	Shown Shown
+	Holders []Shown // the lock's holder or its readers, oldest first, and then those of permits
 }
 
-// Inspect fails with [ErrNotHeld] if no majority shows one holder.
-func (c *Client) Inspect(name string, caller Caller) *Inspect {
+// Inspect fails with [ErrNotHeld] if no majority shows any holder. It looks at
+// the name's permits always, or else only if the name itself is not held.
+func (c *Client) Inspect(name string, always bool, caller Caller) *Inspect {
 	in := &Inspect{op: op{c: c, caller: caller}}
 	decided := func(rs replies) bool {
-		keys := commonest(rs)
-		return rs.heard() == quorum.Lost ||
-			rs.heard() == quorum.Won && len(keys)+rs.count(wire.Pending) < c.majority ||
-			len(keys) >= c.majority && slices.ContainsFunc(keys, func(k shownKey) bool { return k.recorded != 0 })
+		pending := rs.count(wire.Pending)
+		return rs.heard() == quorum.Lost || rs.heard() == quorum.Won && !slices.ContainsFunc(byHolder(rs), func(keys shownKeys) bool {
+			return len(keys)+pending >= c.majority && (len(keys) < c.majority || keys.recorded() == 0)
+		})
 	}
-	in.inspect(name, decided, func(rs replies) {
-		if shown, ok := c.holder(rs); ok {
-			in.Shown = shown
-			in.finish(nil)
-		} else {
-			in.finish(fmt.Errorf("%w: %q", ErrNotHeld, name))
-		}
-	})
+	var look func(permits bool)
+	look = func(permits bool) {
+		in.inspect(name, permits, decided, func(rs replies) {
+			switch in.Holders = c.holders(name, rs); {
+			case len(in.Holders) > 0:
+				in.finish(nil)
+			case !permits:
+				look(true)
+			default:
+				in.finish(fmt.Errorf("%w: %q", ErrNotHeld, name))
+			}
+		})
+	}
+	look(always)
 	return in
 }
 
 // inspect goes on with what a majority of voters has under a name.
-func (o *op) inspect(name string, enough func(replies) bool, then func(replies)) {
+func (o *op) inspect(name string, permits bool, enough func(replies) bool, then func(replies)) {
+	c, count := o.c, 0
+	if permits {
+		count = wire.MaxNames
+	}
 	o.withVoters(func() {
-		keys := wire.NewKeys(o.c.Prefix, name)
-		o.ask(keys.Inspect(), enough, func(rs replies) {
+		keys := wire.NewKeys(c.Prefix, name)
+		o.ask(keys.Inspect(count, c.looksNew()), enough, func(rs replies) {
 			if rs.heard() == quorum.Won {
 				then(rs)
 			} else {
-				o.finish(o.c.noQuorum(rs))
+				o.finish(c.noQuorum(rs))
 			}
 		})
 	}, o.finish)
 }
 
-// A shownKey is a lock's key as one master shows it.
+// shownKeys are one holder's keys, each as one master shows it.
+type shownKeys []shownKey
+
 type shownKey struct {
-	wire.Value // zero for another program's key
-	id         string
-	left       time.Duration
-	waiters    int
-	recorded   int64
+	wire.Entry
+	value   wire.Value // zero for another program's key
+	master  int
+	waiters int
 }
 
-func shownKeys(rs replies) (keys []shownKey) {
-	for _, r := range rs {
-		if d := r.Detail; r.Status == wire.Held {
-			k := shownKey{id: ":" + d.Value, left: d.Left, waiters: int(d.Numbers[0])}
-			if value, ours := wire.ParseValue(d.Value); ours {
-				k.Value, k.id, k.recorded = value, value.Attempt, d.Numbers[1]
+func (keys shownKeys) recorded() (token int64) {
+	for _, k := range keys {
+		if k.value.Attempt != "" {
+			token = max(token, k.Recorded)
+		}
+	}
+	return token
+}
+
+func byHolder(rs replies) (all []shownKeys) {
+	place := map[[2]string]int{}
+	for master, r := range rs {
+		if r.Status != wire.Page {
+			continue
+		}
+		for _, e := range r.Detail.Entries {
+			k := shownKey{Entry: e, master: master, waiters: int(r.Detail.Numbers[0])}
+			k.value, _ = wire.ParseValue(e.Value)
+			id := [2]string{e.Key, cmp.Or(k.value.Attempt, ":"+e.Value)}
+			i, known := place[id]
+			if !known {
+				i, place[id], all = len(all), len(all), append(all, nil)
 			}
-			keys = append(keys, k)
+			if n := len(all[i]); n == 0 || all[i][n-1].master != master {
+				all[i] = append(all[i], k)
+			}
 		}
 	}
-	return keys
+	return all
 }
 
-// commonest returns the keys of the holder that most masters show.
-func commonest(rs replies) (most []shownKey) {
-	byHolder := map[string][]shownKey{}
-	for _, k := range shownKeys(rs) {
-		if byHolder[k.id] = append(byHolder[k.id], k); len(byHolder[k.id]) > len(most) {
-			most = byHolder[k.id]
+// holders sums up the keys of each holder that a majority shows.
+func (c *Client) holders(name string, rs replies) (holders []Shown) {
+	for _, keys := range byHolder(rs) {
+		if len(keys) >= c.majority {
+			holders = append(holders, c.holder(keys, rs.count(wire.Page) == len(rs)))
 		}
 	}
-	return most
+	slices.SortFunc(holders, func(a, b Shown) int {
+		return cmp.Or(cmp.Compare(len(a.lock), len(b.lock)), cmp.Compare(a.lock, b.lock), cmp.Compare(a.attempt, b.attempt))
+	})
+	// Under a permit's name, another program's key is none of this name's business.
+	holders = slices.DeleteFunc(holders, func(h Shown) bool { return h.Foreign && h.lock != name })
+	for i := range holders {
+		h := &holders[i]
+		if permit, ok := wire.ParsePermit(name, h.lock); ok {
+			h.Permit, h.Semaphore = permit, true
+		}
+		h.Others = len(holders) - 1
+	}
+	return holders
 }
 
-// holder sums up the keys of the holder that a majority shows, if there is one.
-func (c *Client) holder(rs replies) (Shown, bool) {
-	keys := commonest(rs)
-	if len(keys) < c.majority {
-		return Shown{}, false
-	}
-	slices.SortFunc(keys, func(a, b shownKey) int { return cmp.Compare(b.left, a.left) })
-	h := Shown{Owner: keys[0].Owner, Foreign: keys[0].Attempt == "", Left: keys[c.majority-1].left}
-	var recorded, agreed, highest int64
+func (c *Client) holder(keys shownKeys, heardAll bool) Shown {
+	slices.SortFunc(keys, func(a, b shownKey) int { return cmp.Compare(b.Left, a.Left) })
+	v := keys[0].value
+	h := Shown{Description{Owner: v.Owner, Foreign: v.Attempt == "", Left: keys[c.majority-1].Left}, strings.TrimPrefix(keys[0].Key, c.Prefix), v.Attempt}
+	var agreed, highest int64
 	votes := map[int64]int{}
 	for _, k := range keys {
-		h.Waiters = max(h.Waiters, k.waiters)
-		recorded, highest = max(recorded, k.recorded), max(highest, k.Vote)
-		if votes[k.Vote]++; votes[k.Vote] >= c.majority {
-			agreed = k.Vote
+		h.Waiters, highest = max(h.Waiters, k.waiters), max(highest, k.value.Vote)
+		if votes[k.value.Vote]++; votes[k.value.Vote] >= c.majority {
+			agreed = k.value.Vote
 		}
 	}
+	if h.Foreign || v.Attempt == c.nobody.Attempt {
+		return h
+	}
 	// With votes 5, 5, 5, 7, 7 the token is 5, or is about to be confirmed as 7.
-	h.Token = cmp.Or(recorded, agreed)
-	h.Settled = recorded != 0 || agreed != 0 && agreed == highest && rs.count(wire.Held, wire.Numbers) == len(rs)
-	return h, true
+	h.Token = fencing.Token(cmp.Or(keys.recorded(), agreed))
+	h.Settled = keys.recorded() != 0 || agreed != 0 && agreed == highest && heardAll
+	h.Shared, h.Since = wire.IsReader(v.Attempt) && strings.HasPrefix(v.Attempt, wire.Tag(c.Prefix)), wire.Began(c.Prefix, v.Attempt)
+	return h
 }

@@ -45,7 +45,7 @@ type Lease struct {
 }
 
 func (l *Lease) begin(start clock.Instant) {
-	l.Granted, l.longestTTL, l.renewAt = l.c.now.Lease, l.TTL, start.Add(l.TTL/3)
+	l.Granted, l.longestTTL, l.renewAt = l.c.now.Lease, l.keyTTL(), start.Add(l.TTL/3)
 	l.c.addLease(l)
 	l.setTimer()
 }

@@ -20,6 +20,7 @@ type lines struct {
 type lineKey struct {
 	names          string
 	count, permits int
+	shared         bool
 }
 
 type line struct {
@@ -39,20 +40,20 @@ type place struct {
 
 func (a *Acquire) lineKey() lineKey {
 	if len(a.Names) > 1 {
-		return lineKey{fmt.Sprintf("%q", a.Names), len(a.Names), 0}
+		return lineKey{fmt.Sprintf("%q", a.Names), len(a.Names), 0, a.Shared}
 	}
-	return lineKey{a.Names[0], 1, a.Permits}
+	return lineKey{a.Names[0], 1, a.Permits, a.Shared}
 }
 
 // isExclusive reports whether a grant to this call leaves nothing for the next.
 // Other calls try side by side, and line up only once they have to wait.
-func (a *Acquire) isExclusive() bool { return a.Permits == 0 }
+func (a *Acquire) isExclusive() bool { return a.Permits == 0 && !a.Shared }
 
 // arrive gives a new waiter its ticket and its place.
 func (a *Acquire) arrive() {
 	c, key := a.c, a.lineKey()
-	c.lines.lastArrival = max(c.now.Time.UnixNano(), c.lines.lastArrival+1)
-	a.arrival = wire.Ticket(c.lines.lastArrival, c.ID)
+	c.lines.lastArrival = max(c.now.Time.UnixNano(), c.lines.lastArrival+2)
+	a.arrival = wire.Ticket(c.lines.lastArrival, c.ID, a.Shared)
 	a.ticket = a.arrival
 	l := c.lines.byKey[key]
 	if l == nil {
@@ -147,7 +148,7 @@ func (a *Acquire) depart() {
 	case a.Lease != nil && l.behind.Len() > 0:
 		l.reason = &HeldError{Name: a.Lease.Names[0], Owner: a.Owner, Left: a.TTL}
 		// Those for whom there is room too go side by side.
-		for l.behind.Len() > 0 && a.passOn(l.behind.Front().Value.(*Acquire)) {
+		for l.behind.Len() > 0 && (a.Shared || a.passOn(l.behind.Front().Value.(*Acquire))) {
 			next := l.pop()
 			next.line = nil
 			defer next.talk()

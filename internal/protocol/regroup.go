@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ type Regroup struct {
 
 	c       *Client
 	members Set
+	format  int // the group's, if it has one
 	seals   replies
 }
 
@@ -107,17 +109,17 @@ func (r *Regroup) checkSeals(o *op) {
 	r.step(o, r.members, probe, stands, func(rs replies) {
 		// The latest token may be on none of those heard.
 		s := summarize(rs)
-		r.open(o, max(s.highest, s.clock, summarize(r.seals).clock))
+		r.open(o, max(s.highest, s.clock, summarize(r.seals).clock), cmp.Or(r.format, r.c.format()))
 	})
 }
 
 // 4. Open the new group, and dismiss the rest. Each applies only to its own seal.
-func (r *Regroup) open(o *op, floor int64) {
+func (r *Regroup) open(o *op, floor int64, format int) {
 	request := func(i int) *wire.Request {
 		if r.Leaving.Has(i) {
 			return wire.Dismiss(r.seals[i].State)
 		}
-		return wire.Open(r.seals[i].State, floor, r.NewSize, r.NewMaxTTL)
+		return wire.Open(r.seals[i].State, floor, r.NewSize, r.NewMaxTTL, format)
 	}
 	done := func(i int, now wire.Reply) bool {
 		return r.Leaving.Has(i) && sizeIn(now) == wire.Retired || !r.Leaving.Has(i) && sizeIn(now) == r.NewSize

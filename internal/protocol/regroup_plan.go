@@ -12,6 +12,7 @@ func (r *Regroup) Plan(c *Client, caller Caller) Operation {
 	o := &op{c: c, caller: caller}
 	r.step(o, r.c.all, probe, nil, func(rs replies) {
 		r.setWait(rs)
+		r.format = summarize(rs).format
 		o.finish(r.plan(rs))
 	})
 	return o

@@ -19,8 +19,12 @@ type rejoin struct {
 	begun, finished int
 	waiting         []passWaiter
 
-	wasCold bool
-	before  replies // step 1's
+	forced    int // the pass that does not wait for sit-outs
+	hasForced bool
+	paused    func() // the step that follows the catch-ups
+	knewGroup bool
+	wasCold   bool
+	before    replies // step 1's
 }
 
 // A passWaiter is an operation that goes on after a pass.
@@ -33,7 +37,9 @@ type passWaiter struct {
 
 // Rejoining reports whether a pass is under way. A group that only short-lived
 // clients use heals because they stay for that.
-func (c *Client) Rejoining() bool { return c.rejoin.running }
+func (c *Client) Rejoining() bool {
+	return c.rejoin.running && c.rejoin.paused == nil || slices.ContainsFunc(c.group.recoveries, func(r recovery) bool { return r.running != nil })
+}
 
 // await has o go on with then after a pass that begins after now.
 func (r *rejoin) await(o *op, voters bool, then func()) {
@@ -65,18 +71,33 @@ func (r *rejoin) want() {
 
 // 1. Read since when each master sits out.
 func (r *rejoin) readSince() {
-	r.wasCold = r.c.mayBeCold()
-	r.ask(wire.Hello(), replies.complete, r.survey)
+	r.wasCold, r.knewGroup = r.c.mayBeCold(), r.c.group.format != 0
+	r.ask(wire.Hello(), replies.complete, func(before replies) {
+		r.before, r.paused = before, r.survey
+		r.resume()
+	})
+}
+
+// resume goes on once no catch-up is under way, since that is the quicker way back.
+func (r *rejoin) resume() {
+	if then := r.paused; then != nil && !slices.ContainsFunc(r.c.group.recoveries, func(r recovery) bool { return r.running != nil || r.stoodBack }) {
+		r.paused = nil
+		then()
+	}
+}
+
+// isDue reports whether a master that has sat out for this long may be admitted.
+func (r *rejoin) isDue(was *wire.State, longest time.Duration) bool {
+	return was.Admissible() && (r.forced == r.begun || was.Age > r.c.sitOut(longest))
 }
 
 // 2. Survey only after those answers. An earlier survey could miss a grant
 // that a master voted for and then forgot.
-func (r *rejoin) survey(before replies) {
+func (r *rejoin) survey() {
 	c := r.c
-	due := func(m wire.Reply) bool {
-		return m.State.SitsOut() && (c.mayBeCold() || m.State.Age > c.sitOut(m.State.Longest))
-	}
-	if r.before = before; slices.ContainsFunc(before, due) {
+	due := func(m wire.Reply) bool { return m.State.Admissible() && (c.mayBeCold() || r.isDue(m.State, 0)) }
+	// Looking never starts a group, and never tells a master the size of one.
+	if slices.ContainsFunc(r.before, due) && (c.group.acts || c.group.format != 0 && c.group.sawGrant) {
 		r.ask(wire.Survey(), replies.complete, r.admit)
 	} else {
 		r.end(nil)
@@ -97,8 +118,9 @@ func (r *rejoin) admit(answers replies) {
 	// Masters that refuse this client show that a group exists which it does not know.
 	sound := s.answered >= c.majority && !s.duplicate && (!s.refused || s.voting > 0)
 	r.askEach(func(i int) *wire.Request {
-		if was := r.before[i].State; sound && was.SitsOut() && answers[i].Status == wire.Numbers && (cold || was.Age > c.sitOut(s.longest)) {
-			return wire.Admit(was.Since, floor, longest)
+		if was := r.before[i].State; sound && was.Admissible() && answers[i].Status == wire.Numbers && (cold || r.isDue(was, s.longest)) {
+			r.hasForced = r.hasForced || !cold && was.Age <= c.sitOut(s.longest)
+			return wire.Admit(was.Since, floor, longest, c.format())
 		}
 		return nil
 	}, r.end)
@@ -108,6 +130,11 @@ func (r *rejoin) end(replies) {
 	c := r.c
 	// If another client's cold start ended meanwhile, those heard sitting out vote by now.
 	if r.wasCold && !c.mayBeCold() && !c.hasVoters() && slices.ContainsFunc(c.group.latest, func(h heard) bool { return h.state.SitsOut() }) {
+		r.readSince()
+		return
+	}
+	// A client that only looks has to know the group before it can help.
+	if !r.knewGroup && c.group.format != 0 && slices.ContainsFunc(c.group.latest, func(h heard) bool { return h.state.SitsOut() && !h.state.Admissible() }) {
 		r.readSince()
 		return
 	}
@@ -127,7 +154,7 @@ func (r *rejoin) planNext() {
 	var waits []time.Duration
 	for i := range c.Addrs {
 		switch s := c.status(i); {
-		case !s.SitsOut:
+		case !s.SitsOut || !c.group.latest[i].state.Admissible():
 		case s.Left == 0 || c.mayBeCold():
 			waits = append(waits, rejoinRetry)
 		default:
@@ -142,6 +169,7 @@ func (r *rejoin) planNext() {
 // A survey sums up the masters' answers.
 type survey struct {
 	answered, voting   int
+	format             int
 	highest, clock     int64
 	longest            time.Duration
 	refused, duplicate bool
@@ -151,7 +179,7 @@ func summarize(rs replies) survey {
 	var s survey
 	for _, r := range rs {
 		if r.Status != wire.Numbers {
-			s.refused = s.refused || wire.Is[*wire.MismatchError](r.Err) || errors.Is(r.Err, wire.ErrRegrouping)
+			s.refused = s.refused || refuses(r.Err)
 			s.duplicate = s.duplicate || errors.Is(r.Err, errSameServer)
 			continue
 		}
@@ -160,7 +188,7 @@ func summarize(rs replies) survey {
 			s.voting++
 		}
 		s.highest, s.clock = max(s.highest, r.Detail.Numbers[0]), max(s.clock, r.Detail.Numbers[1])
-		s.longest = max(s.longest, r.State.Longest)
+		s.longest, s.format = max(s.longest, r.State.Longest), max(s.format, r.State.Format)
 	}
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/redfence/redfence/clock"
 	"github.com/redfence/redfence/internal/wire"
 )
 
@@ -68,7 +69,8 @@ func (l *Lease) shutDown() {
 	}
 }
 
-// free returns the request that deletes the keys of a lease that has ended.
+// free returns the request that deletes the keys of a lease that has ended, or
+// has them expire at the end of its min hold.
 func (l *Lease) free() *wire.Request {
 	l.freed = true
 	l.c.removeLease(l)
@@ -79,5 +81,9 @@ func (l *Lease) free() *wire.Request {
 		next.after(wakeGrace, next.wakeUp) // no wake-up comes after an expiry, or on a denied channel
 	}
 	l.next = nil
+	if hold := l.MinHold + l.Granted.Left(l.c.now.Lease); l.MinHold > 0 && hold > 0 {
+		return l.attempt.Linger(min(clock.Outlast(hold, l.c.DriftFactor), l.c.MaxTTL), l.ticket)
+	}
+	l.c.freed.add(l.attempt)
 	return l.attempt.Release(l.longestTTL, l.ticket)
 }

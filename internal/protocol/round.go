@@ -34,13 +34,25 @@ func (rs replies) heard() quorum.Result {
 
 func (rs replies) isHeard() bool { return rs.heard() != quorum.Pending }
 
+// spoilt reports whether answers of a kind would be a majority but for their marks.
+func (rs replies) spoilt(kind wire.Status) bool {
+	majority := quorum.Majority(len(rs))
+	return rs.count(kind) < majority && rs.count(kind, wire.Spoilt) >= majority
+}
+
 // complete reports whether every master has replied or failed.
 func (rs replies) complete() bool { return rs.count(wire.Pending) == 0 }
+
+// A round that fails only because of marks is repeated at once. After a few
+// times it first waits for the other masters, and in the end it fails, so that
+// no master can keep a client busy.
+const eagerRepeats, maxRepeats = 3, 10
 
 // A round gathers replies until they are enough or complete, and ignores the rest.
 type round struct {
 	c       *Client
 	replies replies
+	marks   []string // if not nil, what the client had heard before it asked
 	enough  func(replies) bool
 	then    func(replies) // nil once the round is over
 }
@@ -83,11 +95,20 @@ func (r *round) Receive(master int, reply wire.Reply) {
 	if reply.State != nil && !r.c.Regrouper && r.hasServer(master, reply.State.ID) {
 		reply = wire.Failure(errSameServer) // one server never has two votes
 	}
+	// A master whose mark has changed may have been copied from, or copied to,
+	// before it gave this answer. Format 1 has no marks and no catch-up.
+	if r.marks != nil && (reply.Status == wire.Voted || reply.Status == wire.OK) && !r.isExpected(master, reply.State) {
+		reply = wire.Reply{Status: wire.Spoilt, State: reply.State}
+	}
 	if reply.State == nil {
 		reply.State = r.replies[master].State // a Confirm's round starts with the servers that voted
 	}
 	r.replies[master] = reply
 	r.decide()
+}
+
+func (r *round) isExpected(master int, state *wire.State) bool {
+	return state.Voting() && (state.Mark == "" || state.Mark == r.marks[master])
 }
 
 func (r *round) decide() {

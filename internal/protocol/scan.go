@@ -12,8 +12,9 @@ type scan struct {
 	op
 	master  int
 	entries []wire.Entry
-	sound   func(*wire.State) error // of each page
-	then    func()                  // err says how it ended
+	sound   func(wire.Reply) error // of each page
+	process string
+	then    func() // err says how it ended
 }
 
 func (s *scan) read(cursor string) {
@@ -21,17 +22,25 @@ func (s *scan) read(cursor string) {
 		page := rs[s.master]
 		err := page.Err
 		if err == nil && s.sound != nil {
-			err = s.sound(page.State)
-		}
-		if err == nil {
-			if s.entries = append(s.entries, page.Detail.Entries...); page.Detail.Value != wire.FirstPage {
-				s.read(page.Detail.Value)
-				return
+			// A cursor means nothing to another process, even to one that kept its data and its mark.
+			if err = s.sound(page); cursor != wire.FirstPage && (s.process == "" || s.process != page.Detail.Process) {
+				err = errAnotherAdmit
 			}
 		}
-		s.finish(err)
-		s.then()
+		if err == nil {
+			s.entries, s.process = append(s.entries, page.Detail.Entries...), page.Detail.Process
+		}
+		if err != nil || page.Detail.Value == wire.FirstPage {
+			s.end(err)
+		} else {
+			s.read(page.Detail.Value)
+		}
 	}).ask(only(s.master), wire.Scan(cursor, s.c.Prefix))
+}
+
+func (s *scan) end(err error) {
+	s.finish(err)
+	s.then()
 }
 
 // A List is an operator's call for the names that may be held.
@@ -64,7 +73,9 @@ func (l *List) gather() {
 			rs[i] = wire.Failure(s.err)
 		}
 		for _, e := range s.entries {
-			l.Names = append(l.Names, strings.TrimPrefix(e.Key, l.c.Prefix))
+			if _, ok := wire.ParseValue(e.Value); ok {
+				l.Names = append(l.Names, strings.TrimPrefix(e.Key, l.c.Prefix))
+			}
 		}
 	}
 	slices.Sort(l.Names)

@@ -60,7 +60,7 @@ func (a *Acquire) pause(reason error) {
 		a.unlistNext()
 		a.ticket = ""
 		a.outages++
-		a.sleep(c.jitter(min(a.line.retryInterval, firstBackoff<<min(a.outages-1, 24))), a.try)
+		a.sleep(a.backoff(a.line.retryInterval), a.try)
 		return
 	}
 	a.outages = 0
@@ -85,6 +85,10 @@ func (a *Acquire) pause(reason error) {
 		pause = min(pause, a.splitPause())
 	}
 	a.sleep(pause, a.try)
+}
+
+func (a *Acquire) backoff(most time.Duration) time.Duration {
+	return a.c.jitter(min(most, firstBackoff<<min(a.outages-1, 24)))
 }
 
 func (a *Acquire) poll() time.Duration { return a.c.jitter(min(a.RetryInterval, QueuePoll)) }

@@ -125,6 +125,7 @@ func (m *Master) take(f *flight, woken bool) bool {
 	}
 	sends := len(f.Requests) > 0 || f.probe
 	if sends {
+		f.Stance = m.outbox.Stance
 		if f.cancel == nil {
 			f.ctx, f.cancel = context.WithCancel(m.ctx)
 		}

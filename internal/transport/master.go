@@ -78,9 +78,10 @@ func New(client redis.UniversalClient, config Config) *Master {
 // Send queues requests together and never blocks. Each gets exactly one answer:
 // in the result if the master is failing, and otherwise through the receiver,
 // within about two timeouts.
-func (m *Master) Send(now time.Time, requests []*wire.Request) (refused []wire.Answer) {
+func (m *Master) Send(now time.Time, stance wire.Stance, requests []*wire.Request) (refused []wire.Answer) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.outbox.Stance = stance
 	for _, r := range requests {
 		refused = m.outbox.Push(now, r, refused)
 	}

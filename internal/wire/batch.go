@@ -1,14 +1,23 @@
 package wire
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
 
 // A Batch is the requests of one script call. One with none asks for the [State].
 type Batch struct {
 	Requests []*Request
+	Stance   Stance
 
 	// After arrange, these follow one another in the call.
 	releases, acquires, others []*Request
 	section                    [Counters]section // the latest that holds each order
+
+	// Most replies start as the last one did.
+	lastStanding string
+	lastState    *State
 }
 
 type section uint8
@@ -37,6 +46,8 @@ func (b *Batch) Arrange(master int) {
 			continue
 		}
 		switch latest := &b.section[r.Keys.Order]; {
+		case r.Attempt != nil && r.Attempt.shared:
+			b.others, *latest = append(b.others, r), inOthers
 		case r.Kind == KindRelease && *latest < inReleases && r.Attempt.At[master]&GotVote != 0 && b.matchesReleases(r):
 			b.releases, *latest = append(b.releases, r), inReleases
 		case r.Kind == KindAcquire && *latest < inAcquires && b.matchesAcquires(r):
@@ -61,11 +72,13 @@ func (b *Batch) matchesAcquires(r *Request) bool {
 
 // Encode returns the script call. The slice is new, since a hook may keep it.
 func (b *Batch) Encode(head Head) []any {
-	size := len(head) + 8 + 2*len(b.releases) + 4*len(b.acquires)
+	stance, size := b.Stance.plain, len(head)+9+2*len(b.releases)+4*len(b.acquires)
 	for _, r := range b.others {
-		size += len(r.args)
+		if size += len(r.args); r.Kind == KindHello || r.Kind == KindRegroup {
+			stance = b.Stance.close
+		}
 	}
-	args := append(make([]any, 0, size), head...)
+	args := append(append(make([]any, 0, size), head...), stance)
 	column := func(requests []*Request, field func(*Request) any) {
 		for _, r := range requests {
 			args = append(args, field(r))
@@ -97,18 +110,23 @@ func (b *Batch) Encode(head Head) []any {
 // returns the master's state and an answer to each request, or else an error.
 func (b *Batch) Decode(reply any) (*State, []Answer, error) {
 	if text, ok := reply.(string); ok && len(b.Requests) == 1 {
-		state, raw, err := decodeAlone(text)
+		number, standing, _ := strings.Cut(text, " ")
+		answer, _ := strconv.ParseInt(number, 10, 64) // neither zero nor the largest number is an answer
+		state, err := b.decodeStanding(standing)
 		if err != nil {
 			return nil, nil, err
 		}
-		return state, []Answer{{b.Requests[0], decodeNumber(b.Requests[0], raw, state)}}, nil
+		return state, []Answer{{b.Requests[0], decodeNumber(b.Requests[0], answer, state)}}, nil
 	}
 	raw, _ := reply.([]any)
-	state, err := decodeState(raw)
-	if err != nil {
+	r := reader{items: raw}
+	state, err := b.decodeStanding(r.text())
+	if r.bad {
+		return nil, nil, refusal(raw)
+	} else if err != nil {
 		return nil, nil, err
 	}
-	raw = raw[stateLen:]
+	raw = r.items
 	answers := make([]Answer, 0, len(b.Requests))
 	add := func(requests []*Request, raw []any) {
 		for i := range min(len(requests), len(raw)) {
@@ -130,6 +148,16 @@ func (b *Batch) Decode(reply any) (*State, []Answer, error) {
 		return nil, nil, errMalformed
 	}
 	return state, answers, nil
+}
+
+func (b *Batch) decodeStanding(text string) (*State, error) {
+	if text != b.lastStanding || b.lastState == nil {
+		b.lastStanding, b.lastState = text, decodeState(text)
+	}
+	if b.lastState == nil {
+		return nil, errMalformed
+	}
+	return b.lastState, nil
 }
 
 // Reset empties the batch and keeps its memory.

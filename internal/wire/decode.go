@@ -12,7 +12,6 @@ import (
 // A master's reply is untrusted, so everything in it is checked here.
 
 const (
-	stateLen = 2
 	// Far beyond any TTL, and small enough that sums of times do not overflow.
 	longestTime = 50 * 365 * 24 * time.Hour
 )
@@ -30,7 +29,15 @@ var allowed = map[Kind][]Status{
 	KindPeek:      {Numbers, SitsOut},
 	KindVacancies: {Numbers, SitsOut},
 	KindLeave:     {OK},
-	KindInspect:   {Held, Numbers, SitsOut},
+	KindInspect:   {Page, SitsOut},
+	KindAdopt:     {Voted, Held, Refused, SitsOut},
+	KindDisown:    {OK},
+	KindLinger:    {OK, Refused, SitsOut},
+	KindReread:    {Page},
+	KindClaim:     {OK, Refused},
+	KindFence:     {Numbers, Refused, SitsOut},
+	KindPut:       {OK, Refused},
+	KindUpgrade:   {OK},
 	KindScan:      {Page},
 	KindHello:     {OK},
 	KindSurvey:    {Numbers},
@@ -67,37 +74,40 @@ func (r *reader) time(unit time.Duration) time.Duration {
 	return time.Duration(min(max(next[int64](r), -1), int64(longestTime/unit))) * unit
 }
 
-// decodeState reads the start of the script's reply.
-func decodeState(raw []any) (*State, error) {
-	if len(raw) < stateLen {
-		return nil, errMalformed
+// decodeState reads the text of standing() in lua/rules.lua, or returns nil.
+func decodeState(text string) *State {
+	f := strings.Split(text, " ")
+	if len(f) != 5 && len(f) != 7 || slices.Contains(f, "") || len(text) > 300 {
+		return nil
 	}
-	id, served := raw[0].(string)
-	if !served {
-		r := reader{items: raw}
-		if format, size := next[int64](&r), next[int64](&r); !r.bad {
-			return nil, refusal(format, size)
-		}
-		return nil, errMalformed
+	format, err := strconv.ParseUint(f[1], 10, 8)
+	longest, longestErr := strconv.ParseUint(f[2], 10, 40)
+	s := &State{ID: f[0], Format: int(format), Longest: time.Duration(longest) * time.Millisecond, Evicts: f[3] == "1"}
+	if f[4] != "-" {
+		s.Mark = f[4]
 	}
-	s, r := &State{ID: id}, reader{items: raw[1:stateLen]}
-	if out, ok := raw[1].([]any); ok {
-		r.items = out
+	var ageErr error
+	if len(f) == 7 {
+		var age uint64
+		age, ageErr = strconv.ParseUint(f[6], 10, 53)
+		s.Since, s.Age = f[5], time.Duration(age)*time.Microsecond
 	}
-	if s.Longest = r.time(time.Millisecond); len(r.items) > 0 {
-		s.Since, s.Age = r.number(1, MaxToken), r.time(time.Microsecond)
+	if errors.Join(err, longestErr, ageErr) != nil || format > Format || (s.Mark != "") != (format == 2 && s.Voting()) {
+		return nil
 	}
-	if r.bad || s.Longest < 0 {
-		return nil, errMalformed
-	}
-	return s, nil
+	return s
 }
 
-// refusal says why a master with this format and size serves the client nothing.
-func refusal(format, size int64) error {
-	switch {
+// refusal says why a master serves the client nothing. It has answered its format and size.
+func refusal(raw []any) error {
+	r := reader{items: raw}
+	switch format, size := next[int64](&r), next[int64](&r); {
+	case r.bad:
+		return errMalformed
 	case format > Format:
-		return &MismatchError{fmt.Sprintf("holds state in format %d, and this client knows only format %d: upgrade the client", format, Format)}
+		return &MismatchError{fmt.Sprintf("holds state in format %d, and this client knows formats up to %d: upgrade the client", format, Format)}
+	case format < 0 || size == 0:
+		return ErrDamaged
 	case size == Regrouping:
 		return ErrRegrouping
 	case size < 0:
@@ -105,18 +115,6 @@ func refusal(format, size int64) error {
 	default:
 		return &MismatchError{fmt.Sprintf("belongs to a group of size %d: list all of that group's masters and no others, or change the group with redfence regroup", size)}
 	}
-}
-
-// decodeAlone reads the reply of lua/alone.lua.
-func decodeAlone(text string) (*State, int64, error) {
-	id, text, _ := strings.Cut(text, " ")
-	longestText, answerText, _ := strings.Cut(text, " ")
-	longest, err := strconv.ParseUint(longestText, 10, 40)
-	answer, answerErr := strconv.ParseInt(answerText, 10, 64)
-	if err != nil || answerErr != nil {
-		return nil, 0, errMalformed
-	}
-	return &State{ID: id, Longest: time.Duration(longest) * time.Millisecond}, answer, nil
 }
 
 func decodeReply(to *Request, raw any, state *State) Reply {
@@ -137,7 +135,7 @@ func decodeReply(to *Request, raw any, state *State) Reply {
 
 func decodeNumber(to *Request, n int64, state *State) Reply {
 	switch {
-	case n > 0 && n <= MaxToken && to.Kind == KindAcquire:
+	case n > 0 && n <= MaxToken && to.Votes():
 		return Reply{Status: Voted, Vote: n, State: state}
 	case n < 0 && n >= int64(SitsOut) && slices.Contains(allowed[to.Kind], Status(n)):
 		return Reply{Status: Status(n), State: state}
@@ -152,9 +150,7 @@ func (r *reader) detail(to *Request, status Status) *Detail {
 	}
 	count := func() int64 { return r.number(0, MaxToken) }
 	switch to.Kind {
-	case KindInspect: // the waiters, and the recorded token
-		d.Numbers = []int64{count(), count()}
-	case KindSurvey:
+	case KindSurvey, KindFence:
 		d.Numbers = []int64{count(), count()}
 	case KindRegroup:
 		d.Numbers = []int64{count(), count(), r.number(Retired, MaxToken)}
@@ -162,9 +158,17 @@ func (r *reader) detail(to *Request, status Status) *Detail {
 		for len(r.items) > 0 {
 			d.Numbers = append(d.Numbers, count())
 		}
-	case KindScan:
-		for d.Value = r.text(); len(r.items) > 0; {
-			d.Entries = append(d.Entries, Entry{r.text(), r.text(), r.time(time.Millisecond)})
+	case KindScan, KindReread, KindInspect:
+		for d.Value, d.Process, _ = strings.Cut(r.text(), " "); len(r.items) > 0; {
+			e := Entry{Key: r.text(), Value: r.text(), Left: r.time(time.Millisecond)}
+			if to.Kind == KindInspect {
+				e.Recorded = count()
+			}
+			d.Entries = append(d.Entries, e)
+		}
+		if to.Kind == KindInspect { // the waiters
+			waiters, _ := strconv.ParseUint(d.Value, 10, 31)
+			d.Numbers = []int64{int64(waiters)}
 		}
 	}
 	return d

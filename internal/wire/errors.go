@@ -9,6 +9,10 @@ import (
 // ErrRegrouping means that the master serves nobody until its group has been changed.
 var ErrRegrouping = errors.New("is being regrouped; if redfence regroup was interrupted, run it again")
 
+// ErrDamaged means that the master's state cannot be used, and that only a person can say why.
+var ErrDamaged = errors.New("has a format, size, floor or counter in " + Reserved + "state that makes no sense: " +
+	"delete that key, and it rejoins like a master that lost its data")
+
 // A MismatchError means that the master belongs to another group or format.
 type MismatchError struct{ text string }
 
@@ -41,6 +45,12 @@ func ServerError(text string) error {
 	// The arguments of an unknown AUTH hold the password.
 	text, _, _ = strings.Cut(text, ", with args beginning with")
 	text = scriptPlace.ReplaceAllString(text, "")
+	if strings.Contains(text, "DAMAGED") {
+		return ErrDamaged
+	}
+	if strings.Contains(text, "NORUNID") {
+		return &DeniedError{"has no run_id in INFO, by which a restart is noticed: use Redis or Valkey"}
+	}
 	if strings.Contains(text, "NOINFO") {
 		return &DeniedError{"denies INFO, by which a restart is noticed: allow it (ACL +info), or use WithTrustedPersistence " +
 			"(--trust-persistence), which assumes appendfsync always and that no master ever restarts from older data"}

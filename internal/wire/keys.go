@@ -6,13 +6,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
-	"regexp"
 	"strconv"
 	"strings"
 )
 
-// Format is the version of what this code stores on a master.
-const Format = 1
+// Format is the latest version of what is stored on a master.
+const Format = 2
 
 // Reserved starts the name of every key that is not a lock.
 const Reserved = "redfence:"
@@ -25,6 +24,9 @@ const (
 
 // MaxText is the length of the longest name, label or prefix.
 const MaxText = 1024
+
+// MaxNames is the size of the largest set, and of the largest semaphore.
+const MaxNames = 1000
 
 // Counters is how many token counters the names share, which bounds the state.
 const Counters = 4096
@@ -51,9 +53,15 @@ func ParsePermit(name, lock string) (permit int, ok bool) {
 
 const ticketLen = 32
 
-// Ticket returns a waiter's place in a queue. Tickets sort by arrival, the
-// same way on every master. A client gives each arrival to one waiter only.
-func Ticket(arrival int64, client uint64) string { return hexPair(uint64(arrival), client) }
+// Ticket returns a waiter's place in a queue. Tickets sort by arrival, the same
+// way on every master. A client gives each arrival to one waiter only, and
+// keeps them two apart, since the last bit says whether it is a reader.
+func Ticket(arrival int64, client uint64, shared bool) string {
+	if arrival &^= 1; shared {
+		arrival++
+	}
+	return hexPair(uint64(arrival), client)
+}
 
 func hexPair(first, second uint64) string {
 	var raw [16]byte
@@ -64,7 +72,7 @@ func hexPair(first, second uint64) string {
 
 // WakeChannel returns the channel on which a client's waiters are woken.
 func WakeChannel(prefix string, client uint64) string {
-	return prefix + Reserved + "wake:" + Ticket(0, client)[ticketLen/2:]
+	return prefix + Reserved + "wake:" + hexPair(0, client)[ticketLen/2:]
 }
 
 // ParseWake reads a message on that channel: key is free, and ticket is first in its queue.
@@ -73,24 +81,4 @@ func ParseWake(message string) (ticket, key string, ok bool) {
 		return "", "", false
 	}
 	return message[:ticketLen], message[ticketLen:], true
-}
-
-// A Value is the content of a lock's key.
-type Value struct {
-	Attempt string
-	Vote    int64
-	Owner   string
-}
-
-var valueHead = regexp.MustCompile(`^([0-9a-f]{32}):([1-9][0-9]{0,17}):`)
-
-// ParseValue reads a lock's value. It reports false for any other string,
-// such as another library's lock or an application's data.
-func ParseValue(s string) (Value, bool) {
-	m := valueHead.FindStringSubmatch(s)
-	if m == nil {
-		return Value{}, false
-	}
-	vote, err := strconv.ParseInt(m[2], 10, 64)
-	return Value{Attempt: m[1], Vote: vote, Owner: s[len(m[0]):]}, err == nil
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/redfence/redfence/quorum"
@@ -44,13 +43,27 @@ const (
 	KindHello     Kind = "hello"
 	KindSurvey    Kind = "survey"
 	KindAdmit     Kind = "admit"
+	KindAdopt     Kind = "adopt"
+	KindDisown    Kind = "disown"
+	KindLinger    Kind = "linger"
+	KindReread    Kind = "reread"
+	KindClaim     Kind = "claim"
+	KindFence     Kind = "fence"
+	KindPut       Kind = "put"
+	KindUpgrade   Kind = "upgrade"
 	KindRegroup   Kind = "regroup"
 )
 
+// Votes reports whether the request asks for a vote.
+func (r *Request) Votes() bool { return r.Kind == KindAcquire || r.Kind == KindAdopt }
+
 // Frees reports whether the request ends an attempt.
 func (r *Request) Frees() bool {
-	return r.Kind == KindRelease || r.Kind == KindRetire || r.Kind == KindYield
+	return r.Kind == KindRelease || r.Kind == KindRetire || r.Kind == KindLinger || r.Undoes()
 }
+
+// Undoes reports whether the request ends an attempt that failed.
+func (r *Request) Undoes() bool { return r.Kind == KindYield || r.Kind == KindDisown }
 
 // Keys are lock names, ready to be sent.
 type Keys struct {
@@ -86,8 +99,8 @@ type Attempt struct {
 	// At is how far the attempt has got on each master. Only that master's outbox uses it.
 	At [quorum.MaxVoters]Standing
 
-	id, owner any
-	renewed   bool
+	id, owner       any
+	shared, renewed bool
 }
 
 // A Standing is a set of facts about an attempt on one master.
@@ -97,19 +110,19 @@ type Standing uint8
 const (
 	Sent       Standing = 1 << iota // it may have been given the keys
 	GotVote                         // it answered the Acquire with a vote
-	TurnedDown                      // it answered the Acquire without setting them
+	TurnedDown                      // it answered the Acquire as a voter, without setting them
 	Ended                           // the release is on its way
 )
 
-// NewAttemptID returns an id made of random bits.
-func NewAttemptID(random func() uint64) string { return hexPair(random(), random()) }
-
 // NewAttempt returns an attempt that has not been sent.
 func NewAttempt(keys Keys, id, owner string) *Attempt {
-	return &Attempt{Keys: keys, id: id, owner: owner}
+	return &Attempt{Keys: keys, id: id, owner: owner, shared: IsReader(id)}
 }
 
-// Found returns another client's attempt, which any master may hold.
+// ID returns the attempt's id.
+func (a *Attempt) ID() string { return a.id.(string) }
+
+// Found returns an attempt whose key was found on a master.
 func Found(keys Keys, id string) *Attempt {
 	a := &Attempt{Keys: keys, id: id, renewed: true}
 	for i := range a.At {
@@ -127,6 +140,11 @@ func (a *Attempt) Acquire(ttl time.Duration, ticket string, vacant bool) *Reques
 		gate = ""
 	}
 	return a.request(KindAcquire, true, a.id, ttl.Milliseconds(), a.owner, ticket, gate)
+}
+
+// Adopt asks for a vote in the place of the giver's attempt, whose handle is then spent for spentTTL.
+func (a *Attempt) Adopt(ttl time.Duration, giver string, spentTTL time.Duration) *Request {
+	return a.request(KindAdopt, true, a.id, ttl.Milliseconds(), a.owner, giver, spentTTL.Milliseconds())
 }
 
 // The fields of an Acquire.
@@ -159,6 +177,20 @@ func (a *Attempt) Yield(ttl time.Duration, ticket string) *Request {
 	return a.end(KindYield, ttl, ticket)
 }
 
+// Linger is Release for keys that have to stay for some time.
+func (a *Attempt) Linger(stay time.Duration, ticket string) *Request {
+	r := a.request(KindLinger, false, a.id, ticket, a.gate, stay.Milliseconds())
+	r.Resend = stay
+	return r
+}
+
+// Disown is Yield for an adoption. It puts the giver's keys back.
+func (a *Attempt) Disown(ttl time.Duration, giver Value) *Request {
+	r := a.request(KindDisown, false, a.id, giver.String())
+	r.Resend = ttl
+	return r
+}
+
 func (a *Attempt) end(kind Kind, ttl time.Duration, ticket string) *Request {
 	r := a.request(kind, false, a.id, ticket, a.gate)
 	r.Resend = ttl
@@ -184,8 +216,16 @@ func (k *Keys) Vacancies(ticket string, permits, want int, waited bool) *Request
 // Leave takes ticket out of each name's queue, and out of their semaphore's.
 func (k *Keys) Leave(ticket string) *Request { return k.request(KindLeave, false, ticket, k.gate) }
 
-// Inspect asks who holds the first name.
-func (k *Keys) Inspect() *Request { return k.request(KindInspect, false) }
+// Inspect asks who holds the one name, and that many of its permits. With
+// anyway, a master that sits out answers too.
+func (k *Keys) Inspect(permits int, anyway bool) *Request {
+	return k.request(KindInspect, false, flag(anyway), permits)
+}
+
+// Only returns one of the names.
+func (k *Keys) Only(i int) Keys {
+	return Keys{Order: k.Order, keys: k.keys[i : i+1], counters: k.counters[i : i+1], gate: k.gate}
+}
 
 func (k *Keys) request(kind Kind, withCounters bool, fields ...any) *Request {
 	more := len(k.keys)
@@ -200,49 +240,6 @@ func (k *Keys) request(kind Kind, withCounters bool, fields ...any) *Request {
 	}
 	return r
 }
-
-// FirstPage is the cursor with which a scan starts and ends.
-const FirstPage = "0"
-
-// pageSize is about how many keys a page of a scan looks at.
-const pageSize = 500
-
-var globSpecial = regexp.MustCompile(`[\\*?\[\]]`)
-
-// Scan asks for one page of the keys that start with prefix and look like locks.
-func Scan(cursor, prefix string) *Request {
-	r := newRequest(KindScan, 0, cursor, globSpecial.ReplaceAllString(prefix, `\$0`)+"*", pageSize)
-	r.Work = pageSize
-	return r
-}
-
-// Hello asks only for the master's [State].
-func Hello() *Request { return newRequest(KindHello, 0) }
-
-// Survey asks for the highest counter or floor, and the clock in microseconds.
-func Survey() *Request { return newRequest(KindSurvey, 0) }
-
-// Admit lets a master vote again, if it still sits out since the given time.
-func Admit(since, floor int64, longest time.Duration) *Request {
-	return newRequest(KindAdmit, 0, since, floor, longest.Milliseconds())
-}
-
-// The steps of a regroup. Each answers what [Survey] does, and then the
-// master's size, which is zero if it has none.
-
-// Probe changes nothing, and fails on a master that cannot write.
-func Probe() *Request { return newRequest(KindRegroup, 0, "probe") }
-
-// Seal makes the master serve nobody.
-func Seal() *Request { return newRequest(KindRegroup, 0, "seal") }
-
-// Open makes the master a voter of a new group, if its seal still stands.
-func Open(seal *State, floor int64, size int, longest time.Duration) *Request {
-	return newRequest(KindRegroup, 0, "open", seal.Since, seal.ID, floor, size, longest.Milliseconds())
-}
-
-// Dismiss takes the master out of its group, if its seal still stands.
-func Dismiss(seal *State) *Request { return newRequest(KindRegroup, 0, "dismiss", seal.Since, seal.ID) }
 
 func flag(set bool) string {
 	if set {

@@ -11,33 +11,37 @@ var luaFiles embed.FS
 
 // Script is the one script, so that a batch can mix all operations. Lua builds
 // every function anew on each call, so the rarer ones wait inside rest and rare.
-var Script = lua("state") + lua("rules") + lua("alone") + lua("lock") + `
+var Script = lua("state", "examine", "rules", "alone", "readers", "lock") + `
+local rare
 function rest()
-` + lua("queue") + lua("held") + lua("permits") + `
+` + lua("keys", "queue", "held", "permits") + `
+  function rare()
+` + lua("adopt", "scan", "rejoin", "catchup", "regroup") + `
+  end
   local defined = {refusal = refusal, leave = leave, wake = wake}
   function rest() return defined end
   return defined
-end
-local function rare()
-` + lua("rejoin") + lua("scan") + lua("regroup") + `
 end
 ` + lua("batch")
 
 var scriptHash = fmt.Sprintf("%x", sha1.Sum([]byte(Script)))
 
-func lua(name string) string {
-	text, err := luaFiles.ReadFile("lua/" + name + ".lua")
-	if err != nil {
-		panic(err)
+func lua(names ...string) (text string) {
+	for _, name := range names {
+		file, err := luaFiles.ReadFile("lua/" + name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		text += string(file)
 	}
-	return string(text)
+	return text
 }
 
 // A Head is the start of each script call: who asks.
 type Head []any
 
-// HeadLen is where in a call its operations begin.
-const HeadLen = 7
+// HeadLen is where in a call its operations begin, after the head and the [Stance].
+const HeadLen = 8
 
 // NewHead describes a client with a list of size masters. A size of zero
 // stands for a regroup, which any master serves. A client that trusts

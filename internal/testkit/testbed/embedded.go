@@ -47,7 +47,8 @@ func (e *Embedded) Start() error {
 	if err := m.StartAddr(e.Addr()); err != nil {
 		return err
 	}
-	info := "# Server\r\nrun_id:" + (rand.Text() + rand.Text())[:40] + "\r\n"
+	id := (rand.Text() + rand.Text())[:40]
+	info := "# Server\r\nrun_id:" + id + "\r\nrole:master\r\nmaster_replid:" + id + "\r\n"
 	m.Server().SetPreHook(func(peer *server.Peer, command string, _ ...string) bool {
 		e.awaitThaw()
 		if command == "INFO" {

@@ -16,6 +16,10 @@ const (
 	// A batch holds up every other client of the master while it runs.
 	maxBatchWork = 1000
 
+	// A master that never got an Acquire can still be given its key, by a
+	// catch-up. That takes a master that is back, which a probe soon finds.
+	copyWindow = 5 * maxProbeDelay
+
 	// The first probe after a failure leaves at once, since one broken
 	// connection says little about the server. Later ones back off.
 	firstProbeDelay = 10 * time.Millisecond
@@ -32,6 +36,8 @@ var (
 type Outbox struct {
 	master  int
 	timeout time.Duration
+	// Stance goes with each batch. The owner keeps it up to date.
+	Stance wire.Stance
 
 	queue []entry
 	// resend waits for the master's return. A request that timed out on a
@@ -39,7 +45,7 @@ type Outbox struct {
 	resend []entry
 
 	busy       [wire.Counters]bool // the orders in flight
-	flying     int                 // requests
+	flying     int                 // requests about names
 	err        error
 	probeDelay time.Duration
 }
@@ -58,8 +64,12 @@ func (o *Outbox) Err() error { return o.err }
 // Waiting reports whether there is something for [Outbox.Fill].
 func (o *Outbox) Waiting() bool { return len(o.queue) > 0 }
 
-// Drained reports whether every request has its answer, and no release is left to send again.
-func (o *Outbox) Drained() bool { return len(o.queue)+len(o.resend)+o.flying == 0 }
+// Drained reports whether every request about names has its answer, and no
+// release is left to send again to a master that may have granted.
+func (o *Outbox) Drained() bool {
+	return o.flying == 0 && !slices.ContainsFunc(o.queue, func(e entry) bool { return e.Keys != nil }) &&
+		!slices.ContainsFunc(o.resend, func(e entry) bool { return e.Attempt.At[o.master]&wire.Sent != 0 })
+}
 
 // Push queues a request. If it turns it away, it adds the answer to refused.
 func (o *Outbox) Push(now time.Time, r *wire.Request, refused []wire.Answer) []wire.Answer {
@@ -79,19 +89,22 @@ func (o *Outbox) Push(now time.Time, r *wire.Request, refused []wire.Answer) []w
 
 // turnAway answers a request without the master, and keeps it if it has to be sent again.
 func (o *Outbox) turnAway(e entry, err error) wire.Answer {
-	if e.Frees() {
-		if o.nothingToFree(e.Request) && o.err != nil {
-			return wire.Answer{Request: e.Request, Reply: wire.Reply{Status: wire.Refused}}
-		}
-		if len(o.resend) < maxQueue {
-			again := *e.Request
-			if again.Sink = nil; again.Expires.IsZero() {
-				again.Expires = e.made.Add(e.Resend)
-			}
-			o.resend = append(o.resend, entry{&again, e.made})
-		}
+	answer := wire.Answer{Request: e.Request, Reply: wire.Failure(err)}
+	if !e.Frees() {
+		return answer
 	}
-	return wire.Answer{Request: e.Request, Reply: wire.Failure(err)}
+	resend := e.Resend
+	if e.Attempt.At[o.master]&wire.Sent == 0 && o.err != nil {
+		answer.Reply, resend = wire.Reply{Status: wire.Refused}, min(resend, copyWindow)
+	}
+	if len(o.resend) < maxQueue && !o.nothingToUndo(e.Request) {
+		again := *e.Request
+		if again.Sink = nil; again.Expires.IsZero() {
+			again.Expires = e.made.Add(resend)
+		}
+		o.resend = append(o.resend, entry{&again, e.made})
+	}
+	return answer
 }
 
 // Fill moves requests to an empty batch, and answers those that are not worth
@@ -99,6 +112,7 @@ func (o *Outbox) turnAway(e entry, err error) wire.Answer {
 // release that overtook its acquire would leave the key for a whole TTL.
 func (o *Outbox) Fill(now time.Time, b *wire.Batch) (skipped []wire.Answer) {
 	var behind []entry
+	b.Stance = o.Stance
 	work, taken := 0, 0
 	for _, e := range o.queue {
 		if work >= maxBatchWork {
@@ -134,7 +148,7 @@ func (o *Outbox) Fill(now time.Time, b *wire.Batch) (skipped []wire.Answer) {
 func (o *Outbox) shortcut(now time.Time, e entry) wire.Reply {
 	switch {
 	case e.Frees():
-		if o.nothingToFree(e.Request) {
+		if o.nothingToUndo(e.Request) {
 			return wire.Reply{Status: wire.Refused}
 		}
 	case e.Kind == wire.KindExtend && e.Attempt.At[o.master]&wire.Ended != 0:
@@ -145,21 +159,21 @@ func (o *Outbox) shortcut(now time.Time, e entry) wire.Reply {
 	return wire.Reply{}
 }
 
-func (o *Outbox) nothingToFree(r *wire.Request) bool {
+func (o *Outbox) nothingToUndo(r *wire.Request) bool {
 	at := r.Attempt.At[o.master]
-	return at&wire.Sent == 0 || r.Kind == wire.KindYield && at&wire.TurnedDown != 0
+	return r.Undoes() && (at&wire.Sent == 0 || at&wire.TurnedDown != 0)
 }
 
 func (o *Outbox) mark(b *wire.Batch, busy bool) {
 	for _, r := range b.Requests {
-		if r.Keys != nil {
-			o.busy[r.Keys.Order] = busy
+		if r.Keys == nil {
+			continue
 		}
-	}
-	if busy {
-		o.flying += len(b.Requests)
-	} else {
-		o.flying -= len(b.Requests)
+		if o.busy[r.Keys.Order] = busy; busy {
+			o.flying++
+		} else {
+			o.flying--
+		}
 	}
 }
 
@@ -168,7 +182,7 @@ func (o *Outbox) Answered(now time.Time, b *wire.Batch, answers []wire.Answer) {
 	o.mark(b, false)
 	for _, a := range answers {
 		switch status := a.Reply.Status; {
-		case a.Request.Kind != wire.KindAcquire || status == wire.Failed:
+		case !a.Request.Votes() || status == wire.Failed || status == wire.SitsOut:
 		case status == wire.Voted:
 			a.Request.Attempt.At[o.master] |= wire.GotVote
 		default:

@@ -1,7 +1,7 @@
 -- Runs the batch. Each operation is its name, its count of arguments, and
--- those arguments. The reply is the id, the state, and each operation's answer.
+-- those arguments. The reply is the master's standing, and each operation's answer.
 
-local reply, at = {id, 0}, 4
+local reply, at = {0}, 5
 while ARGV[at] do
   local name, last = ARGV[at], at + 1 + tonumber(ARGV[at + 1])
   if not ops[name] then
@@ -13,5 +13,5 @@ while ARGV[at] do
   reply[#reply + 1] = outcome(pcall(ops[name], at + 2, last))
   at = last + 1
 end
-reply[2] = since and {longest, since, age} or longest
+reply[1] = standing()
 return reply

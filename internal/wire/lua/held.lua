@@ -1,36 +1,22 @@
--- The operations that find a key in place: a refused Acquire, Confirm, Extend and Inspect.
 
--- read returns a key's value, '' for a key of another type, or false.
-local function read(name)
-  local value = redis.pcall('GET', name)
-  if type(value) ~= 'table' then
-    return value
-  end
-  return call('EXISTS', name) == 1 and ''
-end
+-- The operations that find a key in place: a refused Acquire, Confirm and Extend.
 
-local function vote_in(value)
-  return tonumber(string.match(value, ':(%d+):'))
-end
-
--- A renewed lease records its token here, since its votes may differ.
-local function token_key(attempt)
-  return prefix .. 'redfence:token:' .. attempt
-end
-
-local function held(index, name, value)
-  return {HELD, index, string.sub(value, 1, 1100), call('PTTL', name)}
+local function held(index, name, value, left)
+  return {HELD, index, string.sub(value, 1, 1100), left or call('PTTL', name)}
 end
 
 -- obstacle returns what keeps an attempt from a new vote, or nil.
 local function obstacle(attempt, ticket, first, last, gate)
   local own, own_value, absent
   for i = first, last do
-    local value = read(ARGV[i])
+    local value, left = read_for(attempt, ARGV[i])
+    if not value and is_reader(attempt) and is_full(ARGV[i]) then
+      value, left = any_reader(ARGV[i])
+    end
     if mine(value, attempt) then
       own, own_value = i, value
     elseif value then
-      return held(i - first, ARGV[i], value)
+      return held(i - first, ARGV[i], value, left)
     else
       absent = true
     end
@@ -41,7 +27,7 @@ local function obstacle(attempt, ticket, first, last, gate)
     return held(own - first, ARGV[own], own_value)
   end
   for i = first, last do
-    local waiter, left = ahead(ARGV[i], ticket)
+    local waiter, left = ahead(ARGV[i], ticket, is_reader(attempt))
     if not waiter and gate ~= '' then
       waiter, left = ahead(gate, ticket)
     end
@@ -68,7 +54,7 @@ function ops.confirm(at, last)
   local shift = (last - first + 1) / 2
   last = last - shift
   for i = first, last do
-    local value = read(ARGV[i])
+    local value = read_for(attempt, ARGV[i])
     if not mine(value, attempt) then
       return REFUSED
     end
@@ -77,12 +63,12 @@ function ops.confirm(at, last)
     end
   end
   for i = first, last do
-    if tonumber(call('HGET', state, ARGV[i + shift]) or 0) < tonumber(token) then
+    if tonumber(call('HGET', state, ARGV[i + shift]) or 0) < tonumber(token) then -- fails on a damaged counter
       call('HSET', state, ARGV[i + shift], token)
     end
   end
   for i = first, last do
-    call('SET', ARGV[i], attempt .. ':' .. token .. ':' .. owner, 'XX', 'KEEPTTL')
+    write(ARGV[i], attempt .. ':' .. token .. ':' .. owner, time_left(attempt, ARGV[i]))
   end
   return OK
 end
@@ -94,20 +80,22 @@ function ops.extend(at, last)
   end
   local attempt, ttl, token, owner, first = ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], at + 4
   for i = first, last do
-    local value = read(ARGV[i])
+    local value = read_for(attempt, ARGV[i])
     if value and not mine(value, attempt) then
       return REFUSED
     end
   end
-  raise_longest(ttl)
+  note_ttl(ttl, ARGV[first])
   local answer, keep = OK, tonumber(ttl)
   for i = first, last do
-    local left = call('PTTL', ARGV[i])
+    local left = time_left(attempt, ARGV[i])
     if left > tonumber(ttl) then
       keep = math.max(keep, left)
-    elseif call('PEXPIRE', ARGV[i], ttl) == 0 then
-      call('SET', ARGV[i], attempt .. ':' .. token .. ':' .. owner, 'PX', ttl)
+    elseif left == -2 then
+      write(ARGV[i], attempt .. ':' .. token .. ':' .. owner, ttl)
       answer = REFILLED
+    else
+      set_time_left(attempt, ARGV[i], ttl)
     end
   end
   -- Only inspect reads this, so a full master may refuse it.
@@ -121,17 +109,15 @@ function ops.retire(at, last)
   return ops.release(at, last)
 end
 
--- inspect(name)
-function ops.inspect(at)
-  if since then
-    return SITS_OUT
+-- linger(attempt, ticket, gate, ttl, names...) ends a lease whose names stay taken for ttl.
+function ops.linger(at, last)
+  local attempt, answer = ARGV[at], since and SITS_OUT or REFUSED
+  for i = at + 4, last do
+    if mine(read_for(attempt, ARGV[i]), attempt) then
+      set_time_left(attempt, ARGV[i], ARGV[at + 3])
+      answer = OK
+    end
   end
-  local name = ARGV[at]
-  local value, waiters = read(name), head(name) and call('ZCARD', queue_of(name)) or 0
-  if not value then
-    return {NUMBERS, waiters, 0}
-  end
-  local answer = held(0, name, value)
-  answer[5], answer[6] = waiters, tonumber(read(token_key(string.sub(value, 1, 32))) or 0) or 0
+  pcall(unlist, ARGV[at + 1], at + 4, last)
   return answer
 end

@@ -14,8 +14,10 @@ end
 local rest
 
 local function acquire(attempt, ttl, owner, first, last, shift, ticket, gate)
-  return not since and not unwanted(first, last, gate, true) and rest().refusal(attempt, ticket, first, last, gate)
-    or grant(attempt, ttl, owner, first, last, shift)
+  local shared = is_reader(attempt)
+  local open = since or first == last and shared and may_share(attempt, ARGV[first]) or unwanted(first, last, gate, true)
+  return not open and rest().refusal(attempt, ticket, first, last, gate)
+    or grant(attempt, ttl, owner, first, last, shift, shared and set_entry)
 end
 
 -- delete removes the names that hold their attempt, which is `attempt` or else
@@ -26,6 +28,8 @@ local function delete(first, last, attempt, shift)
     local n = i - first + 1
     if mine(values[n], attempt or ARGV[i + shift]) then
       own[#own + 1], answers[n] = ARGV[i], OK
+    elseif attempt and not values[n] and is_reader(attempt) and drop_entry(ARGV[i], attempt) then
+      answers[n] = OK
     else
       answers[n] = since and SITS_OUT or REFUSED
     end
@@ -58,10 +62,14 @@ end
 function ops.acquire_each(at, last)
   local ttl, owner, gate, count, answers = ARGV[at], ARGV[at + 1], ARGV[at + 2], (last - at - 2) / 4, {}
   local first = at + 3
-  local each = count > 1 and unwanted(first, first + count - 1, gate, true) and grant or acquire
+  local free = count > 1 and unwanted(first, first + count - 1, gate, true)
   for n = 1, count do
     local i = first + n - 1
-    answers[n] = outcome(pcall(each, ARGV[i + 2 * count], ttl, owner, i, i, count, ARGV[i + 3 * count], gate))
+    if free then
+      answers[n] = outcome(pcall(grant, ARGV[i + 2 * count], ttl, owner, i, i, count))
+    else
+      answers[n] = outcome(pcall(acquire, ARGV[i + 2 * count], ttl, owner, i, i, count, ARGV[i + 3 * count], gate))
+    end
   end
   return answers
 end

@@ -25,10 +25,40 @@ local function head(name)
   end
 end
 
--- ahead is like head, but only for a waiter that came before this ticket.
-local function ahead(name, ticket)
+-- A reader's ticket has an odd arrival time.
+local function reads(ticket)
+  return format == '2' and find(ticket, '^[13579bdf]', 16)
+end
+
+-- until_writer calls visit for each reader before the first writer, and before
+-- `limit` if there is one. It returns that writer, and the time it has left.
+local function until_writer(name, limit, visit)
+  local queue, at = queue_of(name), 0
+  repeat
+    local page = call('ZRANGE', queue, at, at + 31)
+    for _, ticket in ipairs(page) do
+      if limit ~= '' and ticket >= limit then
+        return nil
+      elseif not reads(ticket) then
+        local left = call('PTTL', life_of(ticket))
+        if left > 0 then
+          return ticket, left
+        end
+      elseif visit then
+        visit(ticket, name)
+      end
+    end
+    at = at + 32
+  until not page[32]
+end
+
+-- ahead is like head, but only for a waiter that keeps this ticket out: one
+-- that came before it, and for a reader only a writer.
+local function ahead(name, ticket, shared)
   local earliest, left = head(name)
-  if earliest and (ticket == '' or earliest < ticket) then
+  if earliest and shared then
+    return until_writer(name, ticket)
+  elseif earliest and (ticket == '' or earliest < ticket) then
     return earliest, left
   end
 end
@@ -50,17 +80,23 @@ local function call_up(ticket, name)
   redis.pcall('PUBLISH', prefix .. 'redfence:wake:' .. string.sub(ticket, -16), ticket .. name)
 end
 
--- wake tells the head of each free name's queue and of its semaphore's, unless that is `except`.
+-- wake tells those who are next for each free name, in its own queue and in its
+-- semaphore's, but not `except`. Readers who are next go in together.
 local function wake(except, first, last, gate)
   local outer = gate ~= '' and head(gate)
   for i = first, last do
-    local ticket = head(ARGV[i])
-    if (ticket or outer) and call('EXISTS', ARGV[i]) == 0 then
+    local name = ARGV[i]
+    local ticket = head(name)
+    if ticket and reads(ticket) then
+      if not read(name, true) then
+        until_writer(name, '', call_up)
+      end
+    elseif (ticket or outer) and not read(name) then
       if ticket and ticket ~= except then
-        call_up(ticket, ARGV[i])
+        call_up(ticket, name)
       end
       if outer and outer ~= except and outer ~= ticket then
-        call_up(outer, ARGV[i])
+        call_up(outer, name)
       end
     end
   end
@@ -97,7 +133,7 @@ function ops.peek(at, last)
   end
   local ticket, free = ARGV[at], {NUMBERS}
   for i = at + 1, last do
-    if call('EXISTS', ARGV[i]) == 0 and not ahead(ARGV[i], ticket) then
+    if not read(ARGV[i], reads(ticket)) and not ahead(ARGV[i], ticket, reads(ticket)) then
       free[#free + 1] = i - at - 1
     end
   end

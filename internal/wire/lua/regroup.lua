@@ -6,21 +6,24 @@ function ops.regroup(at)
   if step == 'probe' then
     -- A write, so that a replica fails before any seal.
     call('HDEL', state, 'none')
-    if id_field == 'id' then
+    if offered_id ~= '' then
       call('HSET', state, 'id', id)
     end
   elseif step == 'seal' then
-    since, size = math.max(microseconds(), (since or 0) + 1), SEALED
-    call('HSET', state, 'format', FORMAT, id_field, id, 'size', size, 'since', since)
-  elseif size == SEALED and since == tonumber(ARGV[at + 1]) and id == ARGV[at + 2] then -- the seal still stands
+    call('HSET', state, 'size', SEALED)
+    -- Release 1 tells seals apart by their time alone.
+    sit_out(math.max(microseconds(), number_in('since') + 1))
+    size, age = SEALED, 0
+  elseif size == SEALED and sits_out_since(ARGV[at + 1]) and id == ARGV[at + 2] then -- the seal still stands
     if step == 'open' then
       longest = tonumber(ARGV[at + 5])
-      call('HSET', state, 'longest', longest)
-      let_in(ARGV[at + 3], ARGV[at + 4])
+      base = math.min(longest, 60000)
+      let_in(ARGV[at + 3], ARGV[at + 4], ARGV[at + 6])
     else
       size = RETIRED
       call('HSET', state, 'size', size)
     end
   end
+  lower_longest()
   return {NUMBERS, highest(), microseconds(), tonumber(size or 0)}
 end

@@ -8,7 +8,7 @@ local function queue_of(name)
 end
 
 local function mine(value, attempt)
-  return value and string.find(value, attempt, 1, true) == 1
+  return value and find(value, attempt, 1, true) == 1
 end
 
 -- unwanted reports in one call that nobody waits for the names or at their
@@ -37,24 +37,53 @@ local function unwanted(first, last, gate, free)
   return redis.pcall('EXISTS', unpack(keys)) == 0
 end
 
-local function raise_longest(ttl)
-  if tonumber(ttl) > longest then
+-- note_ttl keeps `longest`, by which sit-outs are measured. A TTL that is above
+-- some client's max TTL is listed by name, so that it counts only while it is in use.
+local function note_ttl(ttl, name)
+  ttl = tonumber(ttl)
+  if ttl <= usual then
+    return
+  end
+  if ttl > longest then
     call('HSET', state, 'longest', ttl)
-    longest = tonumber(ttl)
+    longest = ttl
+  end
+  if format == '1' then
+    usual = ttl
+  elseif ttl <= (tonumber(call('HGET', state, 'base') or 0) or 0) then
+    usual = ttl
+    redis.pcall('HSET', state, 'usual', ttl)
+  elseif redis.pcall('ZADD', prefix .. 'redfence:long', '0', name) == 1 then
+    local long = prefix .. 'redfence:long'
+    local at = call('TIME')[2] % call('ZCARD', long)
+    for _, other in ipairs(call('ZRANGE', long, at, at + 1)) do -- keeps the list short
+      if other ~= name and redis.pcall('EXISTS', other) == 0 then
+        call('ZREM', long, other)
+      end
+    end
   end
 end
 
--- grant sets free names, and returns the vote as a number and as text.
-local function grant(attempt, ttl, owner, first, last, shift)
+-- grant gives a vote for names that are free, and returns it as a number and as
+-- text. It stores the attempt's value with `set`, or else as the names' keys.
+local function grant(attempt, ttl, owner, first, last, shift, set)
   if since then
     return SITS_OUT, SITS_OUT
   end
   local vote, counted = floor + 1, 0
   for i = first, last do
-    counted = call('HINCRBY', state, ARGV[i + shift], '1')
-    if counted > vote then
+    counted = redis.pcall('HINCRBY', state, ARGV[i + shift], '1')
+    if type(counted) ~= 'number' and not find(counted.err, 'not an integer', 1, true) then
+      error(counted)
+    elseif type(counted) ~= 'number' or counted <= 0 then
+      call('HDEL', state, 'floor') -- the next call finds it unsound
+      return SITS_OUT, SITS_OUT
+    elseif counted > vote then
       vote = counted
     end
+  end
+  if vote >= MAX_TOKEN then
+    error({err = 'DAMAGED'})
   end
   local text = string.format('%.0f', vote)
   if counted < vote or last > first then
@@ -62,10 +91,20 @@ local function grant(attempt, ttl, owner, first, last, shift)
       call('HSET', state, ARGV[i + shift], text)
     end
   end
-  raise_longest(ttl)
+  note_ttl(ttl, ARGV[first])
   local value = attempt .. ':' .. text .. ':' .. owner
   for i = first, last do
-    call('SET', ARGV[i], value, 'PX', ttl)
+    if set then
+      set(ARGV[i], value, ttl)
+    else
+      call('SET', ARGV[i], value, 'PX', ttl)
+    end
   end
   return vote, text
+end
+
+-- standing is the text that starts every reply.
+local function standing()
+  return id .. ' ' .. (member and format or '0') .. ' ' .. longest .. evicts
+    .. (since and string.format('- %s %.0f', since, age) or mark or '-')
 end

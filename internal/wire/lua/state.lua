@@ -1,56 +1,39 @@
 -- Every call starts here. script.go appends the other files to this one.
 --
 -- Tokens are near 1.8e15, and Lua rounds such numbers in `..` and tostring.
--- Only '%.0f', command arguments and return values are exact: '%d' is not, on
--- a 32-bit server.
+-- Only '%.0f', command arguments and return values are exact on every server.
 
-local FORMAT = '1'
 local OK, REFILLED, REFUSED, SITS_OUT, HELD, QUEUED, NUMBERS, PAGE = -1, -2, -3, -4, -5, -6, -7, -8
+local MAX_TOKEN = 9007199254740991
 
-local ARGV, call, tonumber = ARGV, redis.call, tonumber
+local ARGV, call, tonumber, find = ARGV, redis.call, tonumber, string.find
 local state, prefix, group_size, offered_id = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
-local id_field = offered_id == '' and 'run_id' or 'id'
 
-local function microseconds()
-  local t = call('TIME')
-  return tonumber(t[1]) * 1000000 + tonumber(t[2])
+local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', 'mark', 'usual', 'seen', offered_id == '' and 'run_id' or 'id')
+local format, size, since, mark, id = stored[1], stored[2], stored[3], stored[6], stored[9]
+if (format and format ~= '2' and format ~= '1') or (size and size ~= group_size and group_size ~= '0') then
+  return {tonumber(format or 0) or -1, tonumber(size or 0) or 0} -- in place of the state and answers
+end
+local longest, floor = tonumber(stored[4] or 0), tonumber(stored[5] or -1)
+local usual = format == '2' and (tonumber(stored[7] or 0) or 0) -- see note_ttl
+if not usual or longest and usual > longest then
+  usual = longest
+end
+if floor and floor >= MAX_TOKEN then
+  return redis.error_reply('DAMAGED')
+end
+local sound = size and floor and floor >= 0 and floor % 1 == 0 and longest and longest >= 0 and longest < 1e12
+  and (format == '1' or format and mark)
+
+-- Nearly every call finds a voter that is the process that it was. The id of
+-- its replication stream shows that for half the cost of the run_id, and also
+-- changes at a failover. Hello asks for the closer look, with a '?'.
+local same = sound and id and not since and string.byte(ARGV[4]) ~= 63
+if same and offered_id == '' then
+  local info = redis.pcall('INFO', 'replication')
+  local at = type(info) == 'string' and find(info, 'role:master', 1, true) and find(info, 'master_replid:', 1, true)
+  same = at and stored[8] == id .. string.sub(info, at + 14, at + 53)
 end
 
-local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', id_field)
-local format, size, stored_id = stored[1], stored[2], stored[6]
-if (format and format ~= FORMAT) or (size and size ~= group_size and group_size ~= '0') then
-  return {tonumber(format or 0), tonumber(size or 0)} -- in place of an id and answers
-end
-local since, longest, floor = stored[3] and tonumber(stored[3]), tonumber(stored[4] or 0), tonumber(stored[5] or 0)
-
--- A client that trusts persistence offers an id, and so needs no INFO.
-local id, forgot
-if offered_id == '' then
-  local info = redis.pcall('INFO', 'server')
-  if type(info) ~= 'string' then
-    return redis.error_reply('NOINFO')
-  end
-  local at = string.find(info, 'run_id:', 1, true) + 7
-  id = string.sub(info, at, at + 39)
-  forgot = id ~= stored_id
-  if forgot and string.find(info, '_mode:cluster', 1, true) and not string.find(prefix, '{.+}') then
-    return redis.error_reply('CROSSSLOT')
-  end
-else
-  id, forgot = stored_id or offered_id, not format
-end
-
--- A master that may have forgotten its votes sits out. A regroup only looks.
-local age = 0
-if (forgot or since) and group_size ~= '0' then
-  local now = microseconds()
-  if forgot or since > now then
-    since = now
-    call('HSET', state, 'format', FORMAT, id_field, id, 'since', since)
-  end
-  age = now - since
-end
-if not forgot and not stored_id then
-  call('HSET', state, id_field, id)
-end
-
+-- examine.lua sets these. While the master sits out, `since` names that sit-out.
+local member, evicts, age, sit_out = true, ' 0 ', 0, nil

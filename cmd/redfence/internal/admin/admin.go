@@ -22,12 +22,13 @@ type Settings struct {
 	NodeTimeout      time.Duration
 	DriftFactor      float64
 	TrustPersistence bool
+	Format1          bool
 	TLS              *tls.Config
 }
 
 func (s Settings) config() driver.Config {
 	return driver.Config{
-		Config:      protocol.Config{Prefix: s.Prefix, MaxTTL: s.MaxTTL, DriftFactor: s.DriftFactor},
+		Config:      protocol.Config{Prefix: s.Prefix, MaxTTL: s.MaxTTL, DriftFactor: s.DriftFactor, Format1: s.Format1},
 		NodeTimeout: s.NodeTimeout, TrustPersistence: s.TrustPersistence, TLS: s.TLS,
 	}
 }
@@ -56,16 +57,30 @@ func Open(addrs []string, settings Settings) (*Group, error) {
 // Close closes the connections.
 func (g *Group) Close() { _ = g.driver.Close() } // the work is done
 
-// Break frees a lock, and returns the holder whose keys it deleted, or nil if no
-// majority showed one. If another program's keys are in the way it deletes
-// nothing, and returns [redlock.ErrHeld].
-func (g *Group) Break(ctx context.Context, name string) (*redlock.Holder, error) {
+// Break frees a name, or only the holder with a token other than zero, and returns
+// the holders whose keys it deleted. If another program's keys or another holder
+// are in the way it deletes nothing, and returns [redlock.ErrHeld].
+func (g *Group) Break(ctx context.Context, name string, token fencing.Token) (broken []redlock.Holder, _ error) {
 	if err := protocol.CheckName(name); err != nil {
 		return nil, err
 	}
-	b, err := driver.Run(ctx, g.driver, func(c *protocol.Client, caller protocol.Caller) *protocol.Break { return c.Break(name, caller) })
-	if err != nil || b.Broken == nil {
+	b, err := driver.Run(ctx, g.driver, func(c *protocol.Client, caller protocol.Caller) *protocol.Break { return c.Break(name, token, caller) })
+	if err != nil {
 		return nil, err
 	}
-	return &redlock.Holder{Owner: b.Broken.Owner, Token: fencing.Token(b.Broken.Token), Left: b.Broken.Left, Waiters: b.Broken.Waiters}, nil
+	for _, h := range b.Broken {
+		broken = append(broken, redlock.Holder(h.Description))
+	}
+	return broken, nil
+}
+
+// Upgrade moves the group to format 2.
+func (g *Group) Upgrade(ctx context.Context) (*protocol.Upgrade, error) {
+	return driver.Run(ctx, g.driver, (*protocol.Client).Upgrade)
+}
+
+// ForceAdmit ends every sit-out, and reports whether it cut one short.
+func (g *Group) ForceAdmit(ctx context.Context) (forced bool, _ error) {
+	s, err := driver.Run(ctx, g.driver, func(c *protocol.Client, caller protocol.Caller) *protocol.Status { return c.Start(true, caller) })
+	return s != nil && s.Forced, err
 }

@@ -15,10 +15,10 @@ import (
 // inspections is how many locks are looked up at once. They share batches.
 const inspections = 64
 
-// A Lock is a name and its holder.
+// A Lock is a name and its holder, or its readers.
 type Lock struct {
-	Name string
-	redlock.Holder
+	Name    string
+	Holders []redlock.Holder
 }
 
 // List returns the locks that a majority shows as held, sorted by name. The
@@ -35,11 +35,17 @@ func (g *Group) List(ctx context.Context, client *redlock.Client) ([]Lock, error
 	for i, name := range names {
 		lookups.Go(func() error {
 			holder, err := client.Inspect(ctx, name)
+			holders := []redlock.Holder{holder}
+			if holder.Shared && holder.Others > 0 {
+				holders, err = client.Holders(ctx, name)
+			}
+			// Each permit is listed under its own name.
+			holders = slices.DeleteFunc(holders, func(h redlock.Holder) bool { return h.Foreign || h.Semaphore })
 			switch {
 			case errors.Is(err, redlock.ErrNotHeld), errors.Is(err, redlock.ErrConfig): // not a lock's name
 				return nil
-			case err == nil && !holder.Foreign:
-				locks[i] = Lock{name, holder}
+			case err == nil && len(holders) > 0:
+				locks[i] = Lock{name, holders}
 			}
 			return err
 		})

@@ -92,14 +92,14 @@ func TestALateOpenDoesNotApplyToALaterSeal(t *testing.T) {
 	_, r := shrink(t)
 	client := dial(t, r.New[0])
 	run := func(request *wire.Request) *wire.State {
-		b := wire.Batch{Requests: []*wire.Request{request}}
+		b := wire.Batch{Requests: []*wire.Request{request}, Stance: wire.NewStance(wire.Looks, 0, 0, time.Second, 1)}
 		b.Arrange(0)
 		state, _, err := b.Decode(must(client.Do(t.Context(), wire.WithSource(b.Encode(wire.NewHead("", 0, "")))...).Result()))
 		return must(state, err)
 	}
 	first := run(wire.Seal())
 	run(wire.Seal())
-	run(wire.Open(first, 1, 1, time.Millisecond))
+	run(wire.Open(first, 1, 1, time.Millisecond, 2))
 	if size := field(t, r.New[0], "size"); size != wire.Regrouping {
 		t.Errorf("the master has size %d", size)
 	}
