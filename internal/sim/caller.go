@@ -87,7 +87,11 @@ type holder struct {
 	lease   *protocol.Lease
 	record  int // in the history
 	settled bool
+	ranOut  bool // while its client was paused
 }
+
+// waiting is the workload of a call that waits.
+const waiting = "wait"
 
 // acquire goes on with granted, or else with refused.
 func (k *caller) acquire(r protocol.Request, patience time.Duration, granted func(*holder), refused func(error)) {
@@ -95,6 +99,9 @@ func (k *caller) acquire(r protocol.Request, patience time.Duration, granted fun
 	h := &holder{caller: k, Request: r}
 	h.Owner, h.Holder = k.owner, h
 	record := history.Acquire{Client: k.index, Names: r.Names, Permits: r.Permits, Call: w.now}
+	if r.Wait {
+		record.Workload = waiting
+	}
 	w.want(r)
 	var a *protocol.Acquire
 	k.await(patience, func(caller protocol.Caller) protocol.Operation {

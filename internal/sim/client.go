@@ -183,6 +183,9 @@ func (c *client) resume() {
 	backlog := c.backlog
 	c.paused, c.alert, c.backlog = false, max(c.alert, c.w.now), nil
 	c.core.At(c.now())
+	if !c.dead {
+		c.eachHolder(c.w.observeResume)
+	}
 	c.w.Shuffle(len(backlog), func(i, j int) { backlog[i], backlog[j] = backlog[j], backlog[i] })
 	for _, event := range backlog {
 		c.handle(event)
@@ -204,9 +207,8 @@ func (c *client) kill() {
 
 // settleLeases records the leases that the client will never release.
 func (c *client) settleLeases() {
-	for _, l := range c.core.At(c.now()).Leases() {
-		l.Holder.(*holder).settle()
-	}
+	c.core.At(c.now())
+	c.eachHolder((*holder).settle)
 }
 
 // A wake is a [protocol.Caller].

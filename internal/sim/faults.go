@@ -154,7 +154,9 @@ func (w *world) restart(s *server, kind history.FaultKind, data master.Snapshot,
 	s.at().Start(w.Uint64(), data)
 	w.harm(w.masterFault(kind, s), downtime, func() {
 		s.down = false
-		s.at().Start(w.Uint64(), s.Snapshot())
+		if s.at().Start(w.Uint64(), s.Snapshot()); w.echoing && w.chance(0.5) {
+			w.after(w.spread(w.latency/8, 8*w.latency), func() { s.replay(pick(w.dice, w.aims...)) })
+		}
 	})
 }
 

@@ -52,10 +52,7 @@ func briefly(h *holder, done func()) {
 // toTheEnd is work that takes all of the lease's time, or more.
 func toTheEnd(h *holder, done func()) {
 	w := h.w
-	h.after(max(0, h.validUntil()-w.now-time.Microsecond), func() {
-		w.tryRival(h)
-		h.after(pick(w.dice, 0, w.between(0, h.TTL)), done)
-	})
+	h.after(max(0, h.validUntil()-w.now+w.between(-w.latency, h.TTL/2)), done)
 }
 
 func (k *caller) lockOwn() {

@@ -48,6 +48,10 @@ func (w *world) checkTurns() {
 	locks, grants := w.history.Grants()
 	for _, lock := range locks {
 		for i, waiter := range grants[lock] {
+			// Before the first grant a waiter backs off, outside the queue.
+			if waiter.Workload != waiting || len(waiter.Names) > 1 || waiter.Permits > 0 || waiter.Call < w.watch.firstGrant+10*w.latency {
+				continue
+			}
 			passed := 0
 			for _, other := range slices.Backward(grants[lock][:i]) {
 				if other.Return < waiter.Call {
@@ -57,7 +61,7 @@ func (w *world) checkTurns() {
 					passed++
 				}
 			}
-			if passed > maxPassed && len(waiter.Names) == 1 && waiter.Permits == 0 {
+			if passed > maxPassed {
 				w.watch.violations = append(w.watch.violations, violation{
 					name: lock.Name, what: "a waiter was passed by later callers again and again", at: waiter.Return, records: []fmt.Stringer{waiter},
 				})

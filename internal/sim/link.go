@@ -73,7 +73,8 @@ func (l *link) send(probe bool) {
 	if arrives {
 		w.after(delay, func() { f.arrive(true) })
 	}
-	if f.repeated = w.chance(w.network.weather.repeat); f.repeated {
+	if w.chance(w.network.weather.repeat) {
+		f.repeated = true
 		w.reach(repeatedCall)
 		w.after(w.lateness(), func() { f.arrive(false) })
 	}
@@ -114,7 +115,9 @@ func (f *flight) arrive(original bool) {
 			w.tap(f)
 		}
 		call = w.eval(s.at(), &f.Batch, f.call)
-		w.observe(f, call)
+		if w.observe(f, call); !original && !w.crowd {
+			w.eachHolder(w.tryRival)
+		}
 	}
 	if !original || f.timingOut {
 		return

@@ -3,6 +3,8 @@ package sim
 import (
 	"fmt"
 	"time"
+
+	"github.com/redfence/redfence/internal/wire"
 )
 
 // A climate is a kind of run. It decides which faults come, and so what is promised.
@@ -29,6 +31,7 @@ type plan struct {
 	latency, gap    time.Duration // one way; between a client's calls to a master
 	driftFactor     float64
 	strict, trusted bool // the cold start; persistence
+	echoing         bool // see [echo]
 
 	length     time.Duration // of the part with faults
 	faultEvery time.Duration
@@ -65,12 +68,19 @@ func newPlan(d dice) plan {
 	if d.chance(0.4) {
 		p.weather = p.newWeather(d, pick(d, 0.002, 0.01, 0.03))
 	}
+	if p.echoing = d.chance(0.5); p.echoing {
+		p.faults = append(p.faults, replayCalls, replayCalls)
+	}
+	if !p.crowd && d.chance(0.25) { // a duel: few names, slow calls that still count, and one fault upon another
+		p.names, p.timeout, p.faultEvery = pick(d, 1, 1, 2), p.maxTTL/2, 10*p.latency
+		p.weather = weather{delay: pick(d, 0.05, 0.2), repeat: pick(d, 0, 0.1), longest: pick(d, 20*p.latency, p.timeout)}
+	}
 	switch p.climate {
 	case lawless:
 		p.faults = append(p.faults, some(d, stepClock, dropKeys, dropKeys, breakLock)...)
 	case regrouping:
 		p.strict, p.regroup = true, 1+(p.masters+d.IntN(4))%7
-		p.faults = append(p.faults, restartEmpty)
+		p.faults, p.aims = append(p.faults, restartEmpty, restartEmpty), append(p.aims, wire.KindRegroup)
 	default:
 		p.faults = append(p.faults, some(d, restartEmpty, restartOld, flush, majorityDown)...)
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/wire"
@@ -11,7 +12,8 @@ import (
 // A change is an operator's work to give the group another list of masters.
 type change struct {
 	begun, running bool
-	wiped          *server // the one that has lost its state since it began
+	opening        time.Duration // from when a master may be in the new group, or 0
+	wiped          *server       // the one that has lost its state since then
 }
 
 func (w *world) planRegroup() {
@@ -32,9 +34,9 @@ func (w *world) keepRegrouping() {
 }
 
 // mayLoseState keeps clients of the old list from finding a majority of blank
-// masters and starting a second group on them, which no guarantee covers.
+// masters beside the new group, and starting a second. No guarantee covers that.
 func (w *world) mayLoseState(s *server) bool {
-	if !w.change.begun {
+	if w.change.opening == 0 || w.now < w.change.opening {
 		return true
 	}
 	if w.change.wiped == nil && min(w.masters, w.regroup) > 1 {
@@ -70,6 +72,9 @@ func (w *world) runRegroup(then func(error)) {
 					w.list = next
 					w.startWorker()
 					w.startWorker()
+				}
+				if w.change.opening == 0 {
+					w.change.opening = w.now + r.Wait/2
 				}
 				step(r.Open, func() {
 					w.reach(regrouped)

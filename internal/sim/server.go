@@ -18,6 +18,7 @@ type server struct {
 	down, frozen bool
 	backlog      []func() // what arrived while it was frozen
 	old          master.Snapshot
+	echoes       []echo
 }
 
 func (w *world) newServer(index int) *server {
@@ -32,8 +33,12 @@ func (w *world) newServer(index int) *server {
 
 // at returns the master with its clock set.
 func (s *server) at() *master.Master {
-	s.Now = epoch.UnixMicro() + (s.rate.local(s.w.now) + s.step).Microseconds()
+	s.Now = s.clockAt(s.w.now)
 	return &s.Master
+}
+
+func (s *server) clockAt(t time.Duration) int64 {
+	return epoch.UnixMicro() + (s.rate.local(t) + s.step).Microseconds()
 }
 
 func (s *server) knowsOfGrant() bool {

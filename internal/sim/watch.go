@@ -3,14 +3,12 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/wire"
-	"github.com/redfence/redfence/quorum"
 )
 
 // A watch is what only a simulator can see of a run.
@@ -66,6 +64,7 @@ func (w *world) observe(f *flight, call wire.Call) {
 	for _, a := range call.Answers {
 		r, status := a.Request, a.Reply.Status
 		w.spring(f.link, r)
+		w.keepEcho(f, r.Kind)
 		w.watch.highestVote = max(w.watch.highestVote, a.Reply.Vote)
 		if w.climate == calm {
 			w.checkOrder(f.server, r)
@@ -102,8 +101,17 @@ func (w *world) observeGrant(h *holder) {
 	w.tryRival(h)
 }
 
+// observeResume notes which leases ran out during a pause.
+func (w *world) observeResume(h *holder) {
+	if h.ranOut = h.ranOut || !h.isValid(); !h.ranOut {
+		w.tryRival(h)
+	}
+}
+
 func (w *world) observeEnd(h *holder, cause error) {
-	if until := h.validUntil(); w.now > until+time.Microsecond && h.alert < until {
+	if until := h.validUntil(); h.ranOut && until > h.alert {
+		w.violate(h.Names[0], "a lease of client %d ran out, and became valid again", h.index)
+	} else if w.now > until+time.Microsecond && h.alert < until {
 		w.violate(h.Names[0], "client %d was told %v late that its lease had ended", h.index, w.now-until)
 	}
 	if h.AutoRenew && h.MaxHold == 0 && !h.closed && !errors.Is(cause, protocol.ErrReleased) {
@@ -115,7 +123,7 @@ func (w *world) observeEnd(h *holder, cause error) {
 func (w *world) recordRefusal(record history.Acquire, err error, gaveUp bool) {
 	w.watch.errors[len(w.history.Acquires)] = err // its text is made only for a report
 	w.history.Acquires = append(w.history.Acquires, record)
-	if !errors.Is(err, protocol.ErrHeld) && w.grants > 0 && record.Call > w.watch.firstGrant+10*w.latency {
+	if !errors.Is(err, protocol.ErrHeld) && (!w.strict || w.grants > 0 && record.Call > w.watch.firstGrant+10*w.latency) {
 		w.expectSuccess(record.Names[0], "an acquire", err, gaveUp)
 	}
 }
@@ -125,64 +133,6 @@ func (w *world) expectSuccess(name, what string, err error, gaveUp bool) {
 	if err != nil && !gaveUp && w.climate == calm {
 		w.violate(name, "%s failed for no reason: %v", what, err)
 	}
-}
-
-func (w *world) eachHolder(visit func(*holder)) {
-	for _, c := range w.running {
-		for _, l := range c.core.Leases() {
-			if h := l.Holder.(*holder); h.lease != nil {
-				visit(h)
-			}
-		}
-	}
-}
-
-// isValid goes by the client's last look at its clocks, which is right unless it is suspended.
-func (h *holder) isValid() bool { return !h.settled && h.w.now < h.validUntil() }
-
-func (w *world) holderOf(name string) (found *holder) {
-	w.eachHolder(func(h *holder) {
-		if h.isValid() && slices.Contains(h.lease.Names, name) {
-			found = h
-		}
-	})
-	return found
-}
-
-// tryRival finds out, on copies of the masters, whether another client could be
-// granted a valid lease's name right now. If so, that grant is judged with the
-// history. A real rival would have to come at just the right moment.
-func (w *world) tryRival(h *holder) {
-	if w.climate == lawless || !h.isValid() {
-		return
-	}
-	for _, name := range h.lease.Names {
-		var open []*server
-		for _, s := range w.list {
-			if !s.at().Has(w.prefix + name) {
-				open = append(open, s)
-			}
-		}
-		if len(open) < quorum.Majority(len(w.list)) {
-			continue
-		}
-		w.reach(rivalTried)
-		open = slices.DeleteFunc(open, func(s *server) bool { return !w.wouldVote(s, name) })
-		if len(open) >= quorum.Majority(len(w.list)) {
-			rival := w.history.Acquires[h.record]
-			rival.Client, rival.Token, rival.Call, rival.Return, rival.Until = history.Runner, 0, w.now, w.now, w.now+1
-			w.watch.rivals = append(w.watch.rivals, rival)
-			return
-		}
-	}
-}
-
-func (w *world) wouldVote(s *server, name string) bool {
-	attempt := wire.NewAttempt(wire.NewKeys(w.prefix, name), strings.Repeat("f", 32), "rival")
-	b := wire.Batch{Requests: []*wire.Request{attempt.Acquire(w.maxTTL, wire.Ticket(0, 0), false)}}
-	b.Arrange(0)
-	call := w.eval(s.at().Fork(), &b, b.Encode(w.newHead(len(w.list))))
-	return call.Err == nil && call.Answers[0].Reply.Status == wire.Voted
 }
 
 // checkOrder wants no request of an attempt to run after its release, which would leave its keys behind.

@@ -172,8 +172,11 @@ func (m *Master) Fork() *Master {
 	return &fork
 }
 
-// Has reports whether a key exists.
-func (m *Master) Has(key string) bool { return m.find(key) != nil }
+// HasUntil reports whether a key exists, and will until the clock shows then.
+func (m *Master) HasUntil(key string, then int64) bool {
+	e := m.find(key)
+	return e != nil && (e.expires == 0 || then/1000 <= e.expires)
+}
 
 // Delete drops a key, and leaves no trace of that.
 func (m *Master) Delete(key string) { delete(m.keys, key) }

@@ -19,7 +19,9 @@ var seeds = flag.String("seeds", "1-2000", "with -sim, the seeds in which a muta
 var simulated = []string{"internal/protocol/", "internal/wire/", "internal/transport/outbox/", "quorum/", "clock/"}
 
 // beyondSimulator gives the reason for each rule whose loss the simulator cannot show.
-var beyondSimulator = map[string]string{}
+var beyondSimulator = map[string]string{
+	"a refill not counting": "within a lease's validity nobody else can have held its name, unless keys vanished, and then no single holder is promised",
+}
 
 // simulatorMutants returns each mutant of the protocol once.
 func simulatorMutants() (list []mutant) {
