@@ -21,7 +21,7 @@ func (w *world) keepEcho(f *flight, kind wire.Kind) {
 	s := f.server
 	if i := slices.IndexFunc(s.echoes, func(e echo) bool { return e.kind == kind }); i < 0 {
 		s.echoes, f.repeated = append(s.echoes, echo{kind, f}), true
-	} else if w.chance(0.3) {
+	} else if w.chance(0.5) {
 		s.echoes[i].flight, f.repeated = f, true
 	}
 }
@@ -34,6 +34,18 @@ func (s *server) replay(kind wire.Kind) bool {
 	s.w.reach(repeatedCall)
 	s.echoes[i].flight.arrive(false)
 	return true
+}
+
+// mayEcho follows a step that a late call could undo.
+func (w *world) mayEcho() {
+	if w.echoing && !w.crowd && w.chance(0.15) {
+		kind := pick(w.dice, wire.KindAcquire, wire.KindRelease, wire.KindRelease, pick(w.dice, aims...))
+		w.after(w.between(0, w.latency), func() {
+			for _, s := range w.servers {
+				s.replay(kind)
+			}
+		})
+	}
 }
 
 func replayCalls(w *world, l *link) {

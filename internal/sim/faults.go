@@ -19,8 +19,11 @@ type fault = func(w *world, l *link)
 // link that carried one, while the rest of that round is still on its way.
 type aim = wire.Kind
 
+// aGrant stands for the moment at which a client is granted a lease.
+const aGrant aim = "grant"
+
 var aims = []aim{
-	wire.KindAcquire, wire.KindAcquire, wire.KindConfirm, wire.KindExtend, wire.KindRelease,
+	aGrant, aGrant, wire.KindAcquire, wire.KindConfirm, wire.KindExtend, wire.KindExtend, wire.KindRelease,
 	wire.KindHello, wire.KindSurvey, wire.KindAdmit, wire.KindRegroup,
 }
 
@@ -60,9 +63,9 @@ func (w *world) strikeAnywhere(f fault) {
 	}
 }
 
-// spring strikes if a fault has been waiting for this request.
-func (w *world) spring(l *link, r *wire.Request) {
-	if f := w.storm.aimed; f != nil && r.Kind == w.storm.aim {
+// spring strikes if a fault has been waiting for this.
+func (w *world) spring(l *link, at aim) {
+	if f := w.storm.aimed; f != nil && at == w.storm.aim {
 		w.storm.aimed = nil
 		w.after(pick(w.dice, 1, w.between(1, 2*w.latency)), func() {
 			if !w.healing {
@@ -243,6 +246,9 @@ func pauseClient(w *world, l *link) {
 		return
 	}
 	f, length, from := history.Fault{Kind: history.PauseClient, Clients: []int{c.index}}, w.anyLength(), w.now
+	if w.chance(0.5) { // until about when a lease is over
+		c.eachHolder(func(h *holder) { length = max(0, h.validUntil()-w.now) + w.between(0, h.TTL/4) })
+	}
 	// A shorter sleep than the core can tell from noise comes out of the allowance for drift.
 	suspended := length > 5*time.Millisecond && w.chance(0.3)
 	if c.paused = true; suspended {

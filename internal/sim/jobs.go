@@ -104,6 +104,7 @@ func extending(h *holder, done func()) {
 		}
 		h.await(w.anyPatience(), func(caller protocol.Caller) protocol.Operation { return h.lease.Extend(ttl, caller) }, func(error, bool) {
 			w.tryRival(h)
+			w.mayEcho()
 			pick(w.dice, extending, briefly, briefly, toTheEnd)(h, done)
 		})
 	})

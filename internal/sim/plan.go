@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/internal/wire"
@@ -63,7 +64,7 @@ func newPlan(d dice) plan {
 		return p
 	}
 
-	p.faults = some(d, cut, cut, foulWeather, freezeMaster, pauseClient, killClient, closeClient, restartWithData)
+	p.faults = some(d, cut, cut, foulWeather, freezeMaster, pauseClient, pauseClient, killClient, closeClient, restartWithData)
 	p.aims = some(d, aims...)
 	if d.chance(0.4) {
 		p.weather = p.newWeather(d, pick(d, 0.002, 0.01, 0.03))
@@ -71,18 +72,25 @@ func newPlan(d dice) plan {
 	if p.echoing = d.chance(0.5); p.echoing {
 		p.faults = append(p.faults, replayCalls, replayCalls)
 	}
-	if !p.crowd && d.chance(0.25) { // a duel: few names, slow calls that still count, and one fault upon another
+	// A duel has few names, slow calls that still count, and one fault upon another.
+	duel := !p.crowd && d.chance(0.3)
+	if duel {
 		p.names, p.timeout, p.faultEvery = pick(d, 1, 1, 2), p.maxTTL/2, 10*p.latency
 		p.weather = weather{delay: pick(d, 0.05, 0.2), repeat: pick(d, 0, 0.1), longest: pick(d, 20*p.latency, p.timeout)}
 	}
 	switch p.climate {
 	case lawless:
 		p.faults = append(p.faults, some(d, stepClock, dropKeys, dropKeys, breakLock)...)
+		if duel {
+			p.faults = append(p.faults, slices.Repeat([]fault{dropKeys}, len(p.faults))...)
+		}
 	case regrouping:
 		p.strict, p.regroup = true, 1+(p.masters+d.IntN(4))%7
 		p.faults, p.aims = append(p.faults, restartEmpty, restartEmpty), append(p.aims, wire.KindRegroup)
 	default:
-		p.faults = append(p.faults, some(d, restartEmpty, restartOld, flush, majorityDown)...)
+		if d.chance(0.8) {
+			p.faults = append(p.faults, some(d, restartEmpty, restartOld, flush, majorityDown)...)
+		}
 	}
 	return p
 }

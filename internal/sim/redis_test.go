@@ -94,7 +94,7 @@ func playSimulated(t *testing.T, vm *master.VM, m *master.Master, call []any) ou
 	return o
 }
 
-var infoSections = []string{"server", "replication", "commandstats", "memory", "stats"}
+var infoSections = []string{"default", "server", "replication", "commandstats", "memory", "stats"}
 
 func playReal(t *testing.T, server *redis.Client, script *redis.Script, from *master.Master, call []any) outcome {
 	info := map[string]string{}

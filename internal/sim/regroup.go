@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +13,7 @@ import (
 // A change is an operator's work to give the group another list of masters.
 type change struct {
 	begun, running bool
+	misfit         bool          // the operator was told to give the new list as the old one too
 	opening        time.Duration // from when a master may be in the new group, or 0
 	wiped          *server       // the one that has lost its state since then
 }
@@ -49,12 +51,20 @@ func (w *world) mayLoseState(s *server) bool {
 func (w *world) runRegroup(then func(error)) {
 	w.change.begun, w.change.running = true, true
 	next := w.servers[:w.regroup]
-	c := w.newClient(slices.Concat(next, w.servers[:w.masters]), true)
-	r := &protocol.Regroup{OldSize: w.masters, NewSize: w.regroup, NewMaxTTL: w.maxTTL}
+	old := w.servers[:w.masters]
+	if w.change.misfit {
+		old = next
+	}
+	c := w.newClient(slices.Concat(next, old), true)
+	r := &protocol.Regroup{OldSize: len(old), NewSize: w.regroup, NewMaxTTL: w.maxTTL}
 	end := func(err error) {
 		w.change.running = false
-		c.kill()
-		then(err)
+		if c.kill(); errors.Is(err, protocol.ErrConfig) && !w.change.misfit {
+			w.change.misfit = true
+			w.runRegroup(then)
+		} else {
+			then(err)
+		}
 	}
 	step := func(start func(*protocol.Client, protocol.Caller) protocol.Operation, next func()) {
 		(&caller{client: c}).await(0, func(caller protocol.Caller) protocol.Operation { return start(c.core, caller) }, func(err error, _ bool) {

@@ -63,7 +63,7 @@ func (w *world) observe(f *flight, call wire.Call) {
 	}
 	for _, a := range call.Answers {
 		r, status := a.Request, a.Reply.Status
-		w.spring(f.link, r)
+		w.spring(f.link, r.Kind)
 		w.keepEcho(f, r.Kind)
 		w.watch.highestVote = max(w.watch.highestVote, a.Reply.Vote)
 		if w.climate == calm {
@@ -98,6 +98,8 @@ func (w *world) observeGrant(h *holder) {
 	if w.grants++; h.lease.Rounds > 1 {
 		w.reach(confirmed)
 	}
+	w.spring(pick(w.dice, h.links...), aGrant)
+	w.mayEcho()
 	w.tryRival(h)
 }
 

@@ -8,14 +8,13 @@ import (
 )
 
 func (m *Master) infoCommand(a args) lua.LValue {
-	if a.n == 1 {
+	switch a.n {
+	case 0:
+		return m.section("default")
+	case 1:
 		return m.section(a.text(0))
 	}
-	sections := make([]string, a.n)
-	for i := range sections {
-		sections[i] = text(m.section(a.text(i)))
-	}
-	return lua.LString(strings.Join(sections, "\r\n"))
+	panic(gap("INFO with several sections"))
 }
 
 // Info returns one section of INFO.
@@ -42,6 +41,8 @@ func (m *Master) section(name string) lua.LValue {
 func (m *Master) describe(section string) lua.LValue {
 	var s string
 	switch section {
+	case "default":
+		s = strings.Join([]string{m.Info("server"), m.Info("memory"), m.Info("stats"), m.Info("replication")}, "\r\n")
 	case "server":
 		s = fmt.Sprintf("# Server\r\nredis_version:7.0.15\r\nredis_mode:standalone\r\nrun_id:%016x%024d\r\nuptime_in_seconds:%d\r\n", m.id, 0, m.info.uptime)
 	case "replication":

@@ -3,6 +3,7 @@ package master
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -78,6 +79,8 @@ func toArgument(v any) lua.LValue {
 		return numeral(int64(v))
 	case int64:
 		return numeral(v)
+	case uint64:
+		return lua.LString(strconv.FormatUint(v, 10))
 	}
 	panic(fmt.Sprintf("an argument of type %T", v))
 }

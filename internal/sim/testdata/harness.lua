@@ -18,7 +18,7 @@ local function through(call)
     if name == 'TIME' then
       return given.Time
     elseif name == 'INFO' then
-      return given.Info[args[2]]
+      return given.Info[args[2] or 'default']
     elseif name == 'PUBLISH' then
       published[#published + 1] = args[2] .. ' ' .. args[3]
     elseif name == 'PEXPIRE' then
