@@ -43,7 +43,7 @@ var answerBranches = map[answer]branch{
 	{wire.KindPeek, wire.Numbers}:      "a waiter's look at its names",
 	{wire.KindLeave, wire.OK}:          "a waiter leaving the queue",
 	{wire.KindVacancies, wire.Numbers}: "a search for permits",
-	{wire.KindInspect, wire.Held}:      "Inspect",
+	{wire.KindInspect, wire.Page}:      "Inspect",
 	{wire.KindScan, wire.Page}:         "a page of a scan",
 	{wire.KindAdmit, wire.OK}:          "Admit",
 	{wire.KindAdmit, wire.Refused}:     "Admit: refused",

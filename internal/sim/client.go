@@ -64,7 +64,7 @@ func (w *world) newClient(list []*server, regrouper bool) *client {
 func (w *world) newHead(size int) wire.Head {
 	id := ""
 	if w.trusted {
-		id = wire.NewAttemptID(w.Uint64)
+		id = fmt.Sprintf("%016x", w.Uint64())
 	}
 	return wire.NewHead(w.prefix, size, id)
 }
@@ -134,6 +134,7 @@ func (c *client) carryOut(now time.Time) {
 	for _, send := range c.out.Sends {
 		for i, l := range c.links {
 			if send.To.Has(i) {
+				l.outbox.Stance = c.core.Stance()
 				c.core.Answer(i, l.outbox.Push(now, send.Request, nil))
 			}
 		}

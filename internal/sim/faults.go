@@ -232,7 +232,7 @@ func breakLock(w *world, l *link) {
 	c := l.client
 	c.after(0, func() {
 		var b *protocol.Break
-		b = c.core.Break(w.anyName(), wake(func() {
+		b = c.core.Break(w.anyName(), 0, wake(func() {
 			if b.Broken != nil {
 				w.reach(brokenLock)
 			}

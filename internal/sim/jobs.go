@@ -37,7 +37,13 @@ func (w *world) anyPatience() time.Duration {
 
 // use takes a lease, works under it, and releases it.
 func (k *caller) use(r protocol.Request, work func(h *holder, done func())) {
-	k.acquire(r, k.w.anyPatience(), func(h *holder) { work(h, func() { h.release(k.rest) }) }, k.backOff)
+	k.acquire(r, k.w.anyPatience(), func(h *holder) {
+		if k.w.healing { // or the waiters that have piled up could take very long
+			h.release(k.rest)
+		} else {
+			work(h, func() { h.release(k.rest) })
+		}
+	}, k.backOff)
 }
 
 // briefly is work that is nearly always over long before the lease.
@@ -151,11 +157,14 @@ func lookJob(k *caller) {
 	case 2, 3, 4, 5:
 		var in *protocol.Inspect
 		k.await(0, func(caller protocol.Caller) protocol.Operation {
-			in = k.core.Inspect(name, caller)
+			in = k.core.Inspect(name, false, caller)
 			return in
 		}, func(err error, _ bool) {
-			if missed(err == nil && (!in.Shown.Settled || before != nil && in.Shown.Token == before.lease.Token)) {
-				w.violate(name, "Inspect shows %+v (%v) in place of token %d", in.Shown, err, before.lease.Token)
+			shown := func(s protocol.Shown) bool {
+				return !s.Settled || before != nil && int64(s.Token) == before.lease.Token
+			}
+			if missed(slices.ContainsFunc(in.Holders, shown)) {
+				w.violate(name, "Inspect shows %+v (%v) in place of token %d", in.Holders, err, before.lease.Token)
 			}
 			k.rest()
 		})

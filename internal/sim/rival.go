@@ -47,7 +47,7 @@ func (w *world) tryRival(h *holder) {
 
 func (w *world) wouldVote(m *master.Master, name string) bool {
 	attempt := wire.NewAttempt(wire.NewKeys(w.prefix, name), strings.Repeat("f", 32), "rival")
-	b := wire.Batch{Requests: []*wire.Request{attempt.Acquire(w.maxTTL, wire.Ticket(0, 0), false)}}
+	b := wire.Batch{Stance: wire.NewStance(wire.Acts, 0, 0, w.maxTTL, 0), Requests: []*wire.Request{attempt.Acquire(w.maxTTL, wire.Ticket(0, 0, false), false)}}
 	b.Arrange(0)
 	call := w.eval(m, &b, b.Encode(w.newHead(len(w.list))))
 	return call.Err == nil && call.Answers[0].Reply.Status == wire.Voted
