@@ -19,6 +19,15 @@ const (
 	closedClient branch = "a client that was closed"
 	brokenLock   branch = "a lock that was broken"
 	regrouped    branch = "a regroup"
+	rolled       branch = "a step of a rolling restart"
+	nobodysKey   branch = "Put: nobody's key"
+	sharedGrant  branch = "a shared lease"
+	adopted      branch = "a hand-over"
+	forced       branch = "a forced Admit"
+	failedOver   branch = "a failover"
+	failedBack   branch = "a failover and back"
+	evicted      branch = "an eviction"
+	damaged      branch = "damaged state"
 	rivalTried   branch = "a lease whose keys were on too few masters"
 )
 
@@ -45,6 +54,18 @@ var answerBranches = map[answer]branch{
 	{wire.KindVacancies, wire.Numbers}: "a search for permits",
 	{wire.KindInspect, wire.Page}:      "Inspect",
 	{wire.KindScan, wire.Page}:         "a page of a scan",
+	{wire.KindAdopt, wire.Refused}:     "Adopt: the giver's key is gone",
+	{wire.KindAdopt, wire.Held}:        "Adopt: the handle is spent",
+	{wire.KindDisown, wire.OK}:         "Release of a failed heir",
+	{wire.KindLinger, wire.OK}:         "Release within a min hold",
+	{wire.KindClaim, wire.Refused}:     "a recoverer that stands back",
+	{wire.KindFence, wire.Numbers}:     "Fence",
+	{wire.KindFence, wire.Refused}:     "Fence: too soon after an upgrade",
+	{wire.KindPut, wire.OK}:            "Put",
+	{wire.KindPut, wire.Refused}:       "Put: refused",
+	{wire.KindReread, wire.Page}:       "a second look at copied keys",
+	{wire.KindUpgrade, wire.OK}:        "Upgrade",
+	{wire.KindRegroup, wire.Numbers}:   "a step of a regroup",
 	{wire.KindAdmit, wire.OK}:          "Admit",
 	{wire.KindAdmit, wire.Refused}:     "Admit: refused",
 }
@@ -52,7 +73,10 @@ var answerBranches = map[answer]branch{
 func faultBranch(kind history.FaultKind) branch { return branch("fault: " + kind) }
 
 func allBranches() []branch {
-	all := []branch{coldStart, confirmed, wakeUp, repeatedCall, callerGaveUp, lostLease, closedClient, brokenLock, regrouped, rivalTried}
+	all := []branch{
+		coldStart, confirmed, wakeUp, repeatedCall, callerGaveUp, lostLease, closedClient, brokenLock, regrouped, rivalTried,
+		rolled, nobodysKey, sharedGrant, adopted, forced, failedOver, failedBack, evicted, damaged,
+	}
 	for _, b := range answerBranches {
 		all = append(all, b)
 	}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/redfence/redfence/fencing"
-	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/protocol"
 )
 
@@ -78,83 +76,6 @@ func (k *caller) await(patience time.Duration, start func(protocol.Caller) proto
 			}
 		})
 	}
-}
-
-// A holder is one call for a lease, and then the user of that lease.
-type holder struct {
-	*caller
-	protocol.Request
-	lease   *protocol.Lease
-	record  int // in the history
-	settled bool
-	ranOut  bool // while its client was paused
-}
-
-// waiting is the workload of a call that waits.
-const waiting = "wait"
-
-// acquire goes on with granted, or else with refused.
-func (k *caller) acquire(r protocol.Request, patience time.Duration, granted func(*holder), refused func(error)) {
-	w := k.w
-	h := &holder{caller: k, Request: r}
-	h.Owner, h.Holder = k.owner, h
-	record := history.Acquire{Client: k.index, Names: r.Names, Permits: r.Permits, Call: w.now}
-	if r.Wait {
-		record.Workload = waiting
-	}
-	w.want(r)
-	var a *protocol.Acquire
-	k.await(patience, func(caller protocol.Caller) protocol.Operation {
-		a = k.core.Acquire(&h.Request, caller)
-		return a
-	}, func(err error, gaveUp bool) {
-		if record.Return = w.now; err != nil {
-			record.Outcome = history.Refused
-			w.recordRefusal(record, err, gaveUp)
-			refused(err)
-			return
-		}
-		h.lease, h.record = a.Lease, len(w.history.Acquires)
-		record.Outcome, record.Token, record.Permit = history.OK, fencing.Token(a.Lease.Token), a.Lease.Permit
-		w.history.Acquires = append(w.history.Acquires, record)
-		w.observeGrant(h)
-		granted(h)
-	})
-}
-
-// End implements [protocol.Holder].
-func (h *holder) End(cause error) {
-	if h.lease != nil {
-		h.w.observeEnd(h, cause)
-	}
-}
-
-func (h *holder) validUntil() time.Duration { return h.trueTime(h.lease.Until()) }
-
-// settle records how long the lease was valid, once nothing can change that.
-func (h *holder) settle() {
-	if !h.settled && h.lease != nil {
-		h.settled = true
-		h.w.history.Acquires[h.record].Until = h.validUntil()
-	}
-}
-
-func (h *holder) release(then func()) {
-	w := h.w
-	w.tryRival(h)
-	var r *protocol.Release
-	var patience time.Duration
-	if w.chance(0.02) {
-		patience = w.between(1, 2*w.latency)
-	}
-	h.await(patience, func(caller protocol.Caller) protocol.Operation {
-		r = h.lease.Release(caller)
-		h.settle()
-		return r
-	}, func(err error, gaveUp bool) {
-		w.expectSuccess(h.Names[0], "a release", err, gaveUp)
-		then()
-	})
 }
 
 // close is a client's Close. The process lives on for as long as its holders work.

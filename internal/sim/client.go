@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/clock"
-	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/transport/outbox"
 	"github.com/redfence/redfence/internal/wire"
@@ -14,13 +13,15 @@ import (
 
 // A client is one process. It drives a core, in place of package redlock.
 type client struct {
-	w       *world
-	index   int
-	owner   string
-	core    *protocol.Client
-	out     protocol.Output // being carried out
-	links   []*link
-	callers []*caller
+	w        *world
+	index    int
+	owner    string
+	core     *protocol.Client
+	out      protocol.Output // being carried out
+	links    []*link
+	callers  []*caller
+	adopting int // of those
+	started  time.Duration
 
 	rate    rate
 	slept   time.Duration // by its wall clock, while its other clock stood still
@@ -37,12 +38,12 @@ type client struct {
 func (w *world) startClient(list []*server) *client { return w.newClient(list, false) }
 
 func (w *world) newClient(list []*server, regrouper bool) *client {
-	c := &client{w: w, index: w.history.Run.Clients, rate: w.newRate(w.dice)}
+	c := &client{w: w, index: w.history.Run.Clients, rate: w.newRate(w.dice), started: w.now}
 	c.owner = fmt.Sprint("client ", c.index)
 	w.history.Run.Clients++
 	config := protocol.Config{
 		Prefix: w.prefix, MaxTTL: w.maxTTL, DriftFactor: w.driftFactor, StrictColdStart: w.strict,
-		Regrouper: regrouper, Random: newDice(w.Uint64(), w.Uint64()).Rand,
+		Regrouper: regrouper, Format1: w.format1, Random: newDice(w.Uint64(), w.Uint64()).Rand,
 	}
 	size := len(list)
 	if regrouper {
@@ -55,9 +56,6 @@ func (w *world) newClient(list []*server, regrouper bool) *client {
 	c.core = protocol.NewClient(config)
 	c.channel = wire.WakeChannel(w.prefix, c.core.ID)
 	w.running = append(w.running, c)
-	if !w.strict { // only a start can excuse a cold start
-		w.history.Starts = append(w.history.Starts, history.Start{Client: c.index, At: w.now})
-	}
 	return c
 }
 
@@ -82,6 +80,9 @@ func (w *world) startWorker() {
 	c := w.startClient(list)
 	for range w.callers {
 		c.newCaller().rest()
+	}
+	if w.blinds && w.chance(0.5) {
+		blind(w, pick(w.dice, c.links...))
 	}
 }
 

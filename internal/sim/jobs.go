@@ -17,10 +17,14 @@ func (w *world) anyName() string { return lockName(w.IntN(w.names)) }
 
 // request returns a call for names that waits.
 func (w *world) request(names ...string) protocol.Request {
-	return protocol.Request{
-		Names: names, TTL: w.anyTTL(), Wait: true, Busy: w.chance(0.5),
+	r := protocol.Request{
+		Names: names, TTL: w.anyTTL(), Wait: true, Busy: w.chance(0.5), Shared: w.chance(w.readers),
 		RetryInterval: pick(w.dice, w.maxTTL/10, protocol.QueuePoll),
 	}
+	if w.chance(w.minHolds) {
+		r.MinHold = w.spread(4*w.latency, w.maxTTL).Truncate(time.Millisecond)
+	}
+	return r
 }
 
 func (w *world) anyTTL() time.Duration {
@@ -74,25 +78,28 @@ func tryJob(k *caller) {
 	k.use(r, briefly)
 }
 
-func setJob(k *caller) {
-	w := k.w
+func setJob(k *caller) { k.use(k.w.setRequest(), briefly) }
+
+func (w *world) setRequest() protocol.Request {
 	names := []string{w.anyName(), w.anyName(), w.anyName()}[w.IntN(2):]
 	slices.Sort(names)
 	r := w.request(slices.Compact(names)...)
 	r.Wait = w.chance(0.7)
-	k.use(r, briefly)
+	return r
 }
 
-func permitJob(k *caller) {
-	r := k.w.request("pool")
-	r.Permits, r.Wait = k.w.permits, k.w.chance(0.7)
-	k.use(r, briefly)
+func permitJob(k *caller) { k.use(k.w.permitRequest(), briefly) }
+
+func (w *world) permitRequest() protocol.Request {
+	r := w.request("pool")
+	r.Permits, r.Shared, r.Wait = w.permits, false, w.chance(0.7)
+	return r
 }
 
 func renewJob(k *caller) {
 	w := k.w
 	r := w.request(w.anyName())
-	if r.AutoRenew = true; w.chance(0.1) {
+	if r.AutoRenew = true; r.MinHold == 0 && w.chance(0.1) {
 		r.MaxHold = w.between(r.TTL/4, 2*r.TTL)
 	}
 	k.use(r, func(h *holder, done func()) { h.after(w.spread(r.TTL/8, 2*r.TTL), done) })

@@ -13,14 +13,15 @@ import (
 func (w *world) judge() {
 	h := &w.history
 	order := check.TokenOrder(h)
-	if behind := w.watch.clockBehind; behind > 0 && w.climate != lawless && slices.ContainsFunc(h.Faults, losesState) {
-		order.Violations = slices.DeleteFunc(order.Violations, func(f check.Finding) bool { return f.At > behind })
-	}
+	order.Violations = slices.DeleteFunc(order.Violations, func(f check.Finding) bool { return !w.promisesOrder(f.At) })
 	results := []check.Result{order, check.Progress(h)}
-	if w.climate != lawless {
+	if w.promisesOneHolder() {
 		withRivals := *h
 		withRivals.Acquires = append(h.Acquires, w.watch.rivals...) //nolint:gocritic // h stays as it is
 		results = append(results, check.OneHolder(&withRivals), check.Semaphore(h))
+	}
+	if w.promisesOneHolder() && !w.skewed && w.watch.reached[adopted] > 0 && w.promisesOrder(w.now) {
+		results = append(results, check.HandOver(h))
 	}
 	for _, r := range results {
 		for _, f := range r.Violations {
@@ -37,7 +38,12 @@ func (w *world) judge() {
 	history.SortBy(w.watch.violations, func(v violation) time.Duration { return v.at })
 }
 
-func losesState(f history.Fault) bool { return f.Kind.LosesState() }
+func (w *world) promisesOneHolder() bool { return w.climate != lawless && !w.forces }
+
+// promisesOrder is false once a floor may have come from a clock that was behind the tokens.
+func (w *world) promisesOrder(at time.Duration) bool {
+	return !w.storm.lostState || w.watch.clockBehind == 0 || at < w.watch.clockBehind
+}
 
 // maxPassed is how often a waiter may see a name go to a much later caller.
 // The queue is advice, and a client lists only the first two of its own waiters.
@@ -57,7 +63,7 @@ func (w *world) checkTurns() {
 				if other.Return < waiter.Call {
 					break
 				}
-				if other.Call > waiter.Call+20*w.latency {
+				if other.Call > waiter.Call+20*w.latency && other.Excludes(waiter) && other.Adopts == "" {
 					passed++
 				}
 			}

@@ -13,6 +13,7 @@ type climate string
 
 const (
 	calm       climate = "calm"       // no fault: nothing may fail, be left behind or come out of turn
+	rolling    climate = "rolling"    // masters restart in turn and nothing else is wrong: no call may fail or stall
 	stormy     climate = "stormy"     // every fault that the guarantees allow
 	lawless    climate = "lawless"    // clocks step and keys vanish, but no state is lost: tokens still rise
 	regrouping climate = "regrouping" // a storm in which the list of masters changes
@@ -20,23 +21,31 @@ const (
 
 // A plan is what a seed decides before its run begins.
 type plan struct {
-	climate          climate
-	masters, regroup int // regroup is the size of the new list
-	clients, callers int // callers in each client
-	names            int
-	crowd            bool // many callers on names of their own, whose requests share calls
-	permits          int
-	prefix           string
+	climate           climate
+	masters, regroup  int // regroup is the size of the new list
+	clients, callers  int // callers in each client
+	names             int
+	crowd             bool // many callers on names of their own, whose requests share calls
+	permits           int
+	readers, minHolds float64 // shares of the calls
+	sameOwner         bool    // for all of a client's leases, so that their requests can share calls
+	prefix            string
 
-	maxTTL, timeout time.Duration
-	latency, gap    time.Duration // one way; between a client's calls to a master
-	driftFactor     float64
-	strict, trusted bool // the cold start; persistence
-	echoing         bool // see [echo]
+	maxTTL, timeout   time.Duration
+	latency, gap      time.Duration // one way; between a client's calls to a master
+	driftFactor       float64
+	strict, trusted   bool // the cold start; persistence
+	format1, upgrades bool // the group is born in format 1; it is then upgraded
+	skewed            bool // heirs' wall clocks differ from their givers', so late ones may succeed
+	limited           bool // some masters have a memory limit
+	blinds            bool // see [blind]
+	forces            bool // an operator ends sit-outs
+	echoing           bool // see [echo]
 
 	length     time.Duration // of the part with faults
 	faultEvery time.Duration
 	faults     []fault
+	rolls      []fault
 	aims       []aim
 	weather    weather // between the spells of worse
 	jobs       []job
@@ -44,14 +53,15 @@ type plan struct {
 
 func newPlan(d dice) plan {
 	p := plan{
-		climate: pick(d, calm, lawless, lawless, regrouping, stormy, stormy, stormy, stormy, stormy, stormy),
+		climate: pick(d, calm, rolling, lawless, lawless, regrouping, stormy, stormy, stormy, stormy, stormy, stormy, stormy),
 		masters: pick(d, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 6, 7),
 		clients: 2 + d.IntN(4), callers: 1 + d.IntN(3), names: pick(d, 1, 2, 4, 8, 16),
 		crowd: d.chance(0.3), permits: pick(d, 2, 3, 5, 20), prefix: pick(d, "", "app:"),
 		maxTTL:      pick(d, 300*time.Millisecond, time.Second, 3*time.Second),
 		driftFactor: pick(d, 0.01, 0.01, 0.1),
 		strict:      d.chance(0.3), trusted: d.chance(0.1),
-		jobs: some(d, lockJob, lockJob, tryJob, setJob, permitJob, renewJob, extendJob, nestJob, lookJob),
+		jobs:    some(d, lockJob, lockJob, tryJob, setJob, permitJob, renewJob, extendJob, nestJob, lookJob, handOverJob),
+		readers: pick(d, 0, 0, 0.3, 0.8), minHolds: pick(d, 0, 0, 0, 0.05),
 	}
 	p.latency = p.maxTTL / pick[time.Duration](d, 60, 150, 400)
 	p.timeout, p.gap = p.latency*pick[time.Duration](d, 8, 20, 60), p.latency*pick[time.Duration](d, 1, 4, 8)/2
@@ -60,11 +70,28 @@ func newPlan(d dice) plan {
 	if p.crowd {
 		p.clients, p.callers, p.gap = 2, pick(d, 16, 32, 48), 4*p.latency
 	}
-	if p.climate == calm {
-		return p
+	p.sameOwner, p.format1 = p.crowd || d.chance(0.2), p.climate != rolling && d.chance(0.15)
+	p.upgrades = p.format1 && d.chance(0.7)
+	switch p.climate {
+	case calm:
+	case rolling:
+		p.planRolling(d)
+	default:
+		p.planStorm(d)
 	}
+	return p
+}
 
-	p.faults = some(d, cut, cut, foulWeather, freezeMaster, pauseClient, pauseClient, killClient, closeClient, restartWithData)
+// planRolling keeps to the times of a local network, since the limits are in milliseconds.
+func (p *plan) planRolling(d dice) {
+	p.masters, p.strict, p.maxTTL = pick(d, 3, 3, 3, 4, 5, 5, 7), false, pick(d, time.Second, 3*time.Second)
+	p.latency, p.gap, p.timeout, p.length = 2*time.Millisecond, 4*time.Millisecond, 100*time.Millisecond, 5*time.Second
+	p.rolls = some(d, restartEmpty, restartEmpty, restartOld, restartWithData)
+}
+
+func (p *plan) planStorm(d dice) {
+	p.skewed, p.blinds = d.chance(0.2), p.masters > 2 && d.chance(0.4)
+	p.faults = some(d, cut, cut, foulWeather, freezeMaster, pauseClient, pauseClient, killClient, closeClient, restartWithData, look)
 	p.aims = some(d, aims...)
 	if d.chance(0.4) {
 		p.weather = p.newWeather(d, pick(d, 0.002, 0.01, 0.03))
@@ -88,16 +115,17 @@ func newPlan(d dice) plan {
 		p.strict, p.regroup = true, 1+(p.masters+d.IntN(4))%7
 		p.faults, p.aims = append(p.faults, restartEmpty, restartEmpty), append(p.aims, wire.KindRegroup)
 	default:
-		if d.chance(0.8) {
-			p.faults = append(p.faults, some(d, restartEmpty, restartOld, flush, majorityDown)...)
+		losses := some(d, restartEmpty, restartEmpty, restartOld, flush, majorityDown, failOver, failBack, evict, damage)
+		p.faults, p.limited = append(p.faults, slices.Repeat(losses, pick(d, 0, 1, 1, 1, 2, 3))...), d.chance(0.2)
+		if p.forces = d.chance(0.05); p.forces {
+			p.faults = append(p.faults, forceAdmit, forceAdmit, majorityDown, majorityDown)
 		}
 	}
-	return p
 }
 
 func (p *plan) String() string {
-	return fmt.Sprintf("%s, %d masters, %d clients of %d callers, max TTL %v, latency %v, strict cold start %t, trusted persistence %t",
-		p.climate, p.masters, p.clients, p.callers, p.maxTTL, p.latency, p.strict, p.trusted)
+	return fmt.Sprintf("%s, born in format 1 %t, %d masters, %d clients of %d callers, max TTL %v, latency %v, strict cold start %t, trusted persistence %t",
+		p.climate, p.format1, p.masters, p.clients, p.callers, p.maxTTL, p.latency, p.strict, p.trusted)
 }
 
 // newRate returns how fast a machine's clocks run. Any two differ by the drift factor at most.

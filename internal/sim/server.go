@@ -15,10 +15,10 @@ type server struct {
 	rate  rate
 	step  time.Duration // how far its clock has been set
 
-	down, frozen bool
-	backlog      []func() // what arrived while it was frozen
-	old          master.Snapshot
-	echoes       []echo
+	down, frozen, demoted bool
+	backlog               []func() // what arrived while it was frozen
+	old                   master.Snapshot
+	echoes                []echo
 }
 
 func (w *world) newServer(index int) *server {
@@ -26,6 +26,9 @@ func (w *world) newServer(index int) *server {
 	s.PageSize, s.Publish = pick(w.dice, 1, 3, 10, 100), s.publish
 	if w.crowd {
 		s.PageSize *= 10
+	}
+	if w.limited && w.chance(0.5) {
+		s.MaxMemory = 1 << 30
 	}
 	s.at().Start(w.Uint64(), master.Snapshot{})
 	return s

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,9 @@ type watch struct {
 	rivals      []history.Acquire // see tryRival
 	freed       map[attemptAt]bool
 	firstGrant  time.Duration
+	lastAdmit   time.Duration
+	lastHolder  *holder
+	lingering   map[string]bool // names that may stay taken after their leases
 	highestVote int64
 	clockBehind time.Duration // when a rejoin first read a clock that was not past every token, or 0
 }
@@ -39,7 +43,7 @@ type violation struct {
 }
 
 func newWatch() watch {
-	return watch{reached: map[branch]int{}, isWanted: map[string]bool{}, errors: map[int]error{}, freed: map[attemptAt]bool{}}
+	return watch{reached: map[branch]int{}, isWanted: map[string]bool{}, errors: map[int]error{}, lingering: map[string]bool{}, freed: map[attemptAt]bool{}}
 }
 
 func (w *world) violate(name, format string, args ...any) {
@@ -58,7 +62,7 @@ func (w *world) want(r protocol.Request) {
 // observe looks at a call that a master has just run.
 func (w *world) observe(f *flight, call wire.Call) {
 	w.traceCall(f, call)
-	if call.Err != nil && !wire.Is[*wire.MismatchError](call.Err) && !errors.Is(call.Err, wire.ErrRegrouping) {
+	if call.Err != nil && !f.server.demoted && !wire.Is[*wire.MismatchError](call.Err) && !errors.Is(call.Err, wire.ErrRegrouping) {
 		w.violate("", "master %d failed a call: %v", f.server.index, call.Err)
 	}
 	for _, a := range call.Answers {
@@ -76,18 +80,38 @@ func (w *world) observe(f *flight, call wire.Call) {
 			w.reach(b)
 		}
 		switch {
-		case status == wire.Failed:
+		case status == wire.Failed && w.watch.reached[damaged] == 0:
 			w.violate("", "master %d failed a request to %s: %v", f.server.index, r.Kind, a.Reply.Err)
 		case r.Kind == wire.KindSurvey || r.Kind == wire.KindRegroup:
 			if f.server.Now <= w.watch.highestVote && w.watch.clockBehind == 0 {
 				w.watch.clockBehind = w.now
 			}
 		case r.Kind == wire.KindAdmit && status == wire.OK:
-			if call.State.Longest == 0 {
-				w.reach(coldStart)
-			}
-			w.eachHolder(w.tryRival)
+			w.observeAdmit(f)
+		case r.Kind == wire.KindPut && slices.Contains(f.call, any(wire.Nobody(w.prefix).String())):
+			w.reach(nobodysKey)
 		}
+	}
+}
+
+func (w *world) observeAdmit(f *flight) {
+	const longestAt = 4 // after the name, the count, the since and the floor
+	if i := slices.Index(f.call, any(string(wire.KindAdmit))); f.call[i+longestAt] == any(int64(0)) {
+		w.reach(coldStart)
+		if w.storm.lostState { // no other client's start can excuse an overlap
+			w.history.Starts = append(w.history.Starts, history.Start{Client: f.client.index, At: f.client.started})
+		}
+	}
+	w.watch.lastAdmit = w.now
+	w.eachHolder(w.tryRival)
+	if h := w.watch.lastHolder; h != nil && !w.crowd {
+		w.tryRivalToken(h)
+	}
+}
+
+func (w *world) mayLinger(h *holder) {
+	for _, name := range h.lease.Names {
+		w.watch.lingering[name] = true
 	}
 }
 
@@ -97,6 +121,12 @@ func (w *world) observeGrant(h *holder) {
 	}
 	if w.grants++; h.lease.Rounds > 1 {
 		w.reach(confirmed)
+	}
+	if h.Shared {
+		w.reach(sharedGrant)
+	}
+	if w.watch.lastHolder = h; !w.crowd && w.now < w.watch.lastAdmit+8*w.latency {
+		w.tryRivalToken(h)
 	}
 	w.spring(pick(w.dice, h.links...), aGrant)
 	w.mayEcho()
@@ -122,17 +152,17 @@ func (w *world) observeEnd(h *holder, cause error) {
 	}
 }
 
-func (w *world) recordRefusal(record history.Acquire, err error, gaveUp bool) {
-	w.watch.errors[len(w.history.Acquires)] = err // its text is made only for a report
-	w.history.Acquires = append(w.history.Acquires, record)
-	if !errors.Is(err, protocol.ErrHeld) && (!w.strict || w.grants > 0 && record.Call > w.watch.firstGrant+10*w.latency) {
-		w.expectSuccess(record.Names[0], "an acquire", err, gaveUp)
+func (w *world) observeRefusal(h *holder, err error, gaveUp bool) {
+	w.watch.errors[h.record] = err // its text is made only for a report
+	started := !w.strict || w.grants > 0 && w.history.Acquires[h.record].Call > w.watch.firstGrant+10*w.latency
+	if started && !h.excused && !errors.Is(err, protocol.ErrHeld) {
+		w.expectSuccess(h.Names[0], "an acquire", err, gaveUp)
 	}
 }
 
 // expectSuccess is for calls that only a fault can make fail.
 func (w *world) expectSuccess(name, what string, err error, gaveUp bool) {
-	if err != nil && !gaveUp && w.climate == calm {
+	if err != nil && !gaveUp && (w.climate == calm || w.climate == rolling) {
 		w.violate(name, "%s failed for no reason: %v", what, err)
 	}
 }
@@ -142,7 +172,7 @@ func (w *world) checkOrder(s *server, r *wire.Request) {
 	switch at := (attemptAt{r.Attempt, s}); {
 	case r.Frees():
 		w.watch.freed[at] = true
-	case (r.Kind == wire.KindAcquire || r.Kind == wire.KindExtend) && w.watch.freed[at]:
+	case (r.Votes() || r.Kind == wire.KindExtend) && w.watch.freed[at]:
 		w.violate("", "master %d ran an attempt's %s after its release", s.index, r.Kind)
 	}
 }
@@ -153,7 +183,7 @@ func (w *world) checkTidy() {
 		for _, key := range s.at().Keys() {
 			name := strings.TrimPrefix(key, w.prefix)
 			isLock := !strings.HasPrefix(name, wire.Reserved)
-			if c := s.Content(key); c.Left < 0 && key != wire.StateKey(w.prefix) || isLock && w.climate == calm {
+			if c := s.Content(key); c.Left < 0 && key != wire.StateKey(w.prefix) || isLock && w.climate == calm && !w.watch.lingering[name] {
 				w.violate(name, "master %d is left with %q: %+v", s.index, key, c)
 			}
 		}

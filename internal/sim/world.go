@@ -48,6 +48,7 @@ type world struct {
 	history          history.History
 	watch            watch
 	calls, callLimit int
+	holders          int
 	grants           int
 }
 
@@ -92,6 +93,8 @@ func (w *world) run() {
 	}
 	w.planFault()
 	w.planRegroup()
+	w.planUpgrade()
+	w.planRolling()
 	w.until(func() bool { return w.now >= w.length || w.calls >= w.callLimit || w.grants >= maxGrants }, w.heal)
 
 	for !w.over {

@@ -92,6 +92,13 @@ func (m *Master) Demote(data Snapshot) {
 	m.replicaOfs++
 }
 
+// Replace is a failover to a replica that has run since started, in microseconds.
+func (m *Master) Replace(id uint64, started int64, data Snapshot) {
+	m.Start(id, data)
+	m.started = started
+	m.Promote()
+}
+
 // Promote is REPLICAOF NO ONE.
 func (m *Master) Promote() {
 	m.replID, m.replID2, m.replica, m.info = m.replID+1, m.replID, false, infoCache{}
@@ -172,10 +179,19 @@ func (m *Master) Fork() *Master {
 	return &fork
 }
 
-// HasUntil reports whether a key exists, and will until the clock shows then.
-func (m *Master) HasUntil(key string, then int64) bool {
+// Damage sets a field of a hash that has it, or with an empty value deletes it.
+func (m *Master) Damage(key, field, value string) bool {
 	e := m.find(key)
-	return e != nil && (e.expires == 0 || then/1000 <= e.expires)
+	i := e.index(field)
+	switch {
+	case i < 0:
+		return false
+	case value == "":
+		e.items = slices.Delete(e.items, i, i+1)
+	default:
+		e.items[i].value = lua.LString(value)
+	}
+	return true
 }
 
 // Delete drops a key, and leaves no trace of that.
