@@ -122,6 +122,9 @@ func (w *world) observeGrant(h *holder) {
 	if w.grants++; h.lease.Rounds > 1 {
 		w.reach(confirmed)
 	}
+	if !w.crowd {
+		w.reach(mixedGrant)
+	}
 	if h.Shared {
 		w.reach(sharedGrant)
 	}

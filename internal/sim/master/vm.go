@@ -66,8 +66,8 @@ func fill(list *lua.LTable, values []any) {
 	for i, v := range values {
 		list.RawSetInt(i+1, toArgument(v))
 	}
-	for i := len(values) + 1; list.RawGetInt(i) != lua.LNil; i++ {
-		list.RawSetInt(i, lua.LNil)
+	for n := list.Len(); n > len(values); n-- {
+		list.Remove(n) // nils left at the end would slow each later Len
 	}
 }
 
