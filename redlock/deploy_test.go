@@ -161,10 +161,13 @@ func TestSentinelGroupAsOneMasterThroughAFailover(t *testing.T) {
 	exercise(t, c, channels(t, pair))
 	before := comeAndGo(t, c)
 
-	// The replica may have missed votes, so it sits out like a restarted master.
+	// The replica may have missed votes, so it catches up like a restarted master.
+	mark := pair.Redis[0].HGet(t.Context(), "redfence:state", "mark").Val()
 	pair.Kill(0)
-	locktest.AwaitState(t, c, redlock.SittingOut, z)
-	pair.Do([]int{1}, "hincrby", "redfence:state", "since", -pastSitOut.Microseconds())
+	eventually(t, "a new Admit", func() bool {
+		now := pair.Redis[1].HGet(t.Context(), "redfence:state", "mark").Val()
+		return now != "" && now != mark
+	})
 	locktest.AwaitState(t, c, redlock.Voting, z)
 	plain.Kill(x)
 	wantAbove(t, comeAndGo(t, c), before)

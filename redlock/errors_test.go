@@ -135,8 +135,8 @@ func TestRuleOneServerHasOneVote(t *testing.T) {
 func TestNewerFormatIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	bed := locktest.NewBed(t, 1)
-	bed.Do(nil, "hset", "redfence:state", "format", 2)
-	wantErr(t, refused(t, bed.Open(), name), redlock.ErrConfig, "format 2")
+	bed.Do(nil, "hset", "redfence:state", "format", 3)
+	wantErr(t, refused(t, bed.Open(), name), redlock.ErrConfig, "format 3")
 	if fields := bed.Redis[0].HLen(t.Context(), "redfence:state").Val(); fields != 1 {
 		t.Fatalf("the state has %d fields", fields)
 	}

@@ -81,8 +81,6 @@ func TestMastersThatReturnAreUsed(t *testing.T) {
 	comeAndGo(t, bed.Open())
 
 	bed.Restart(0, 1)
-	locktest.AwaitState(t, c, redlock.SittingOut, 0, 1)
-	bed.Elapse(pastSitOut)
 	locktest.AwaitState(t, c, redlock.Voting, 0, 1)
 	bed.Kill(3, 4)
 	comeAndGo(t, c)

@@ -3,6 +3,7 @@ package redlock_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -131,6 +132,7 @@ type events struct {
 	acquires []redlock.AcquireEvent
 	leases   []redlock.LeaseEvent
 	masters  map[string]redlock.MasterEvent
+	sat      []string // the members of a group that have been seen to sit out
 }
 
 func (e *events) ObserveAcquire(event redlock.AcquireEvent) {
@@ -151,6 +153,9 @@ func (e *events) ObserveMaster(event redlock.MasterEvent) {
 	if e.masters == nil {
 		e.masters = map[string]redlock.MasterEvent{}
 	}
+	if event.State == redlock.SittingOut && event.Format != 0 {
+		e.sat = append(e.sat, event.Addr)
+	}
 	e.masters[event.Addr] = event
 }
 
@@ -158,4 +163,10 @@ func (e *events) state(addr string) redlock.MasterState {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.masters[addr].State
+}
+
+func (e *events) satOut(addr string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Contains(e.sat, addr)
 }

@@ -44,12 +44,13 @@ func TestMasterRejoinsByItselfAfterTheMaxTTL(t *testing.T) {
 	const short = time.Second
 	bed := locktest.NewBed(t, 3)
 	seen := &events{}
-	c := bed.Open(redlock.WithMaxTTL(short), redlock.WithObserver(seen))
+	c := bed.Open(redlock.WithMaxTTL(short), redlock.WithObserver(seen), redlock.WithFormat1())
 	obtain(t, c, name)
 
 	restarted := time.Now()
 	bed.Restart(x)
 	locktest.AwaitState(t, c, redlock.SittingOut, x)
+	eventually(t, "the observer", func() bool { return seen.satOut(bed.Addrs()[x]) })
 	eventually(t, "X to vote, with no further call", func() bool { return seen.state(bed.Addrs()[x]) == redlock.Voting })
 	if out := time.Since(restarted); out < short {
 		t.Fatalf("X sat out for only %v", out)
@@ -58,7 +59,7 @@ func TestMasterRejoinsByItselfAfterTheMaxTTL(t *testing.T) {
 
 func TestRenewingHolderSurvivesARollingRestart(t *testing.T) {
 	t.Parallel()
-	bed := locktest.WarmBed(t, 5)
+	bed := locktest.Format1Bed(t, 5)
 	a := bed.Open()
 	lease := take(t, a, name, redlock.WithTTL(3*time.Second), redlock.WithAutoRenew())
 	rival, stop := context.WithCancel(t.Context())
@@ -92,11 +93,9 @@ func TestTokensRiseAfterEveryMasterWasWiped(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	old := bed.Open()
 	before := comeAndGo(t, old)
+	must(t, old.Close())
 
 	bed.Restart(x, y, z)
-	// A client that has seen a grant knows that the group is not new.
-	locktest.AwaitState(t, old, redlock.SittingOut, x, y, z)
-	wantErr(t, refused(t, old, name), redlock.ErrNoQuorum)
 	wantAbove(t, take(t, bed.Open(), name), before)
 }
 
@@ -128,7 +127,7 @@ func TestStrictColdStartWaits(t *testing.T) {
 
 func TestSitOutFollowsTheLongestTTLHeard(t *testing.T) {
 	t.Parallel()
-	bed := locktest.WarmBed(t, 3)
+	bed := locktest.Format1Bed(t, 3)
 	take(t, bed.Open(redlock.WithMaxTTL(time.Hour)), name, redlock.WithTTL(time.Hour))
 	bed.AwaitHolding(name, 3)
 	bed.Restart(x)
@@ -143,7 +142,7 @@ func TestSitOutFollowsTheLongestTTLHeard(t *testing.T) {
 
 func TestSitOutRestartsWhenTheClockStepsBack(t *testing.T) {
 	t.Parallel()
-	bed := locktest.WarmBed(t, 3)
+	bed := locktest.Format1Bed(t, 3)
 	bed.Do([]int{x}, "hset", "redfence:state", "since", time.Now().Add(time.Hour).UnixMicro())
 	c := bed.Open()
 	locktest.AwaitState(t, c, redlock.SittingOut, x)
@@ -153,7 +152,7 @@ func TestSitOutRestartsWhenTheClockStepsBack(t *testing.T) {
 
 func TestShortLivedClientCarriesADueRejoinThrough(t *testing.T) {
 	t.Parallel()
-	bed := locktest.WarmBed(t, 3)
+	bed := locktest.Format1Bed(t, 3)
 	bed.Restart(x)
 	for range 2 {
 		bed.Elapse(pastSitOut)
@@ -171,7 +170,7 @@ func TestTrustedPersistence(t *testing.T) {
 	bed := locktest.NewBed(t, 3, "--appendonly", "yes", "--appendfsync", "always", "--rename-command", "INFO", "")
 	wantErr(t, refused(t, bed.Open(), name), redlock.ErrNoQuorum, "WithTrustedPersistence", "appendfsync always")
 
-	c := bed.Open(redlock.WithTrustedPersistence())
+	c := bed.Open(redlock.WithTrustedPersistence(), redlock.WithFormat1())
 	take(t, c, name)
 	bed.AwaitHolding(name, 3)
 	bed.Kill(x, y, z)

@@ -123,7 +123,7 @@ func TestRuleFewVotersNeedTheClock(t *testing.T) {
 
 func TestRuleAdmitChecksSince(t *testing.T) {
 	t.Parallel()
-	bed := locktest.WarmBed(t, 3)
+	bed := locktest.Format1Bed(t, 3)
 	bed.Restart(x)
 	healer := bed.Client()
 	locktest.AwaitState(t, healer.Client, redlock.SittingOut, x)
@@ -155,10 +155,10 @@ func TestRuleFirstAcquireWaitsForVoters(t *testing.T) {
 	t.Parallel()
 	bed := locktest.NewBed(t, 3)
 	// A client stops halfway through the cold start, with only X admitted.
-	first := bed.Client()
+	first := bed.Client(redlock.WithFormat1())
 	first.Links[y].Drop("admit")
 	first.Links[z].Drop("admit")
-	locktest.AwaitState(t, first.Client, redlock.Voting, x)
+	wantErr(t, refused(t, first, name), redlock.ErrNoQuorum)
 	must(t, first.Close())
 
 	take(t, bed.Client(), name)

@@ -46,8 +46,20 @@ func NewBed(t testing.TB, n int, args ...string) *Bed {
 // WarmBed starts n masters that all vote and have all granted a lock.
 func WarmBed(t testing.TB, n int, args ...string) *Bed {
 	t.Helper()
-	b := NewBed(t, n, args...)
-	c := b.Open()
+	return NewBed(t, n, args...).Warm()
+}
+
+// Format1Bed is [WarmBed] in format 1, where a master that restarts sits out.
+func Format1Bed(t testing.TB, n int, args ...string) *Bed {
+	t.Helper()
+	return NewBed(t, n, args...).Warm(redlock.WithFormat1())
+}
+
+// Warm has a client start the group, and take and release a lock.
+func (b *Bed) Warm(opts ...redlock.Option) *Bed {
+	t := b.t
+	t.Helper()
+	c := b.Open(opts...)
 	lease, err := c.TryAcquire(t.Context(), "warm-up", redlock.WithTTL(time.Second))
 	for tries := 0; err != nil && tries < 10; tries++ {
 		lease, err = c.TryAcquire(t.Context(), "warm-up", redlock.WithTTL(time.Second))
@@ -129,8 +141,10 @@ for _, key in ipairs(redis.call('KEYS', '*')) do
   local left = redis.call('PTTL', key)
   if left >= 0 then redis.call('PEXPIRE', key, left - ARGV[1]) end
 end
-if redis.call('HEXISTS', KEYS[1], 'since') == 1 then
-  redis.call('HINCRBY', KEYS[1], 'since', -1000 * ARGV[1])
+for _, field in ipairs({'since', 'mature', 'keep'}) do
+  if redis.call('HEXISTS', KEYS[1], field) == 1 then
+    redis.call('HINCRBY', KEYS[1], field, -1000 * ARGV[1])
+  end
 end
 return 0`
 
