@@ -11,6 +11,14 @@
 #define blocking(n, all) (2 * (n) >= count(all))
 
 #define max(a, b) ((a) > (b) -> (a) : (b))
+#define less(span) span = ((span) > 0 -> (span) - 1 : 0)
 
 /* Says once, during the search, that a witness was reached. Changes no state. */
 #define reached(what) c_code { static int said; if (!said) puts("reached: " what); said = 1; }
+
+/* Checks a property. A control names the one that it has to break, and the rest are ignored. */
+#ifdef ONLY
+#define require(property) assert(ONLY)
+#else
+#define require(property) assert(property)
+#endif

@@ -1,3 +1,3 @@
-// Package model holds Promela models of the lock protocol and of regroup. It
+// Package model holds Promela models of the lock protocol and the guards. It
 // has no Go API: its tests check the models with spin. See docs/model.md.
 package model

@@ -2,7 +2,8 @@
  * Masters that lose their state, sit out and rejoin, under two attempts on one
  * name. Included by rejoin.pml and regroup.pml, which define M, the number of
  * masters, runs(list), whether clients with that list exist at present, and
- * HEAR_REFUSALS, whether every Survey hears every master.
+ * HEAR_REFUSALS, whether every Survey hears every master. CATCH_UP, WORD and
+ * FORCE each add a part of format 2.
  *
  * Time is an order of events: a wait of S plus drift is over once every attempt
  * that was running at its start has ended. A number is one bit: whether it is
@@ -10,6 +11,12 @@
  */
 
 #include "common.pml"
+
+#ifdef FORCE
+#define FORCED true
+#else
+#define FORCED false
+#endif
 
 #define A 0
 #define B 1
@@ -35,7 +42,9 @@ bool chosen;         /* A's token exists, so every clock is past it */
 bool granted;        /* A's acquire has returned it */
 bool later;          /* B began after that */
 bool above;          /* B has a vote above A's token */
-byte excused;        /* attempts under the cold-start exception */
+byte excused;        /* attempts under the exception for a cold or forced start */
+byte spoilt[2];      /* masters whose mark is not the one that the attempt heard */
+byte silent;         /* wiped masters that a running attempt has yet to leave word on */
 
 /*
  * Of all the clients that rejoin a master, only the one whose Admit lands first
@@ -49,7 +58,9 @@ typedef Rejoin {
 	byte voters;  /* how many answers came from voting masters */
 	bool warm;    /* an answer had longest */
 	bool counter; /* a counter heard has reached A's token */
-	bool clock    /* a clock heard is past it */
+	bool clock;   /* a clock heard is past it */
+	byte scanned; /* voters that a catch-up has fenced and scanned, in place of a Survey */
+	byte found[2] /* how many of them held each attempt's key */
 }
 Rejoin rejoin[M];
 
@@ -59,7 +70,7 @@ Rejoin rejoin[M];
 inline check() {
 	G2 = !(valid(A) && valid(B)) || (excused != 0 && list[A] == list[B]);
 	G3 = !(valid(B) && later) || above;
-	assert(G2); assert(G3)
+	require(G2); require(G3)
 }
 
 /* A master's since changes, which voids the Admits that carry the old one. */
@@ -68,12 +79,23 @@ inline voidAdmits(r) {
 	skip
 #else
 	r.from = 0; r.aged = false; r.heard = 0; r.refused = 0;
-	r.voters = 0; r.warm = false; r.counter = false; r.clock = false
+	r.voters = 0; r.warm = false; r.counter = false; r.clock = false;
+	r.scanned = 0; r.found[A] = 0; r.found[B] = 0
+#endif
+}
+
+inline markChanges(m) {
+#ifdef CATCH_UP
+	spoilt[A] = spoilt[A] | (has(running, A) && !valid(A)) << m;
+	spoilt[B] = spoilt[B] | (has(running, B) && !valid(B)) << m
+#else
+	skip
 #endif
 }
 
 inline sitOut(m) {
 	add(out, m);
+	markChanges(m);
 	awaited[m] = running;
 	voidAdmits(rejoin[m])
 }
@@ -83,13 +105,16 @@ inline wipe(m) {
 	losses++;
 	size[m] = UNSET;
 	drop(used, m); drop(high, m); drop(keys[A], m); drop(keys[B], m);
+#ifdef WORD
+	silent = silent | has(votes[A] | votes[B], m) << m;
+#endif
 #ifndef NO_SIT_OUT
 	sitOut(m)
 #endif
 }
 
 #define mayVote(m, c, l) ((!has(begun, c) && runs(l) || list[c] == l && !valid(c)) && \
-	serves(m, l) && !has(out | keys[A] | keys[B], m))
+	serves(m, l) && !has(out | keys[A] | keys[B] | spoilt[c], m))
 
 /*
  * Master m takes the key and counts towards the token, by its vote or by Confirm.
@@ -98,8 +123,12 @@ inline wipe(m) {
 inline vote(m, c, l) {
 	mayVote(m, c, l);
 	later = later || (c == B && !has(begun, B) && granted);
+#ifdef CATCH_UP
+	spoilt[c] = (has(begun, c) -> spoilt[c] : out);
+#endif
 	add(begun, c); add(running, c); list[c] = l;
 	add(keys[c], m); add(votes[c], m); add(used, m);
+	spoilt[c] = (valid(c) -> 0 : spoilt[c]);
 	if
 	:: c == A -> add(high, m); chosen = true; granted = valid(A)
 	:: c == B -> above = later && (above || has(high, m))
@@ -117,13 +146,14 @@ inline finish() {
 	printf("A's lease ends\n");
 	running = 0; excused = 0;
 	list[A] = 0; votes[A] = 0; keys[A] = 0;
-	for (i : 0 .. M - 1) { awaited[i] = 0 }
+	silent = 0;
+	for (i : 0 .. M - 1) { awaited[i] = 0; rejoin[i].found[A] = 0 }
 	i = 0
 }
 
 /* Rejoin, step 1. */
 inline readSince(x, l) {
-	has(out, x) && rejoin[x].from == 0 && serves(x, l) && runs(l);
+	has(out & ~silent, x) && rejoin[x].from == 0 && serves(x, l) && runs(l);
 	printf("a client of list %d reads the since of master %d\n", l, x);
 	rejoin[x].from = l;
 	rejoin[x].aged = awaited[x] == 0
@@ -131,8 +161,8 @@ inline readSince(x, l) {
 
 /* Step 2: master y answers. A client that must come back later is left out. */
 inline survey(x, y) {
-	has(rejoin[x].from & ~rejoin[x].heard, y) && runs(rejoin[x].from) &&
-	(serves(y, rejoin[x].from) -> rejoin[x].aged || !has(used, y) : HEAR_REFUSALS);
+	has(rejoin[x].from & ~rejoin[x].heard, y) && runs(rejoin[x].from) && rejoin[x].scanned == 0 &&
+	(serves(y, rejoin[x].from) -> rejoin[x].aged || !has(used, y) || FORCED : HEAR_REFUSALS);
 	printf("master %d is surveyed for master %d\n", y, x);
 	add(rejoin[x].heard, y);
 	if
@@ -184,11 +214,63 @@ inline admitWarm(r, x) {
 }
 
 /* The exception covers only an attempt of the same list whose key x has lost. */
-inline admitCold(r, x) {
-	surveyed(r, x) && !r.warm && !wary(r) && admissible(r, x);
+inline excuse(r, x) {
 	for (i : A .. B) {
 		excused = excused | (has(votes[i], x) && list[i] == r.from) << i
 	}
-	i = 0;
+	i = 0
+}
+
+inline admitCold(r, x) {
+	surveyed(r, x) && !r.warm && !wary(r) && admissible(r, x);
+#ifndef WORD
+	excuse(r, x);
+#endif
 	admit(r, x, r.clock)
+}
+
+/* WORD: the attempt's client calls a wiped master before any other client does. */
+inline leaveWord(m) {
+	has(silent, m);
+	printf("word is left on master %d\n", m);
+	drop(silent, m);
+#ifndef NO_WORD
+	add(used, m)
+#endif
+}
+
+/* FORCE: no wait, and no need to hear any master but x. */
+inline admitForced(r, x) {
+	has(r.heard, x) && admissible(r, x);
+	excuse(r, x);
+	add(used, x);
+#ifdef NO_FORCE_CLOCK
+	admit(r, x, r.counter)
+#else
+	admit(r, x, (r.counter || r.clock))
+#endif
+}
+
+/* CATCH_UP: a Fence and its scan, as one step. catchup.pml parts them. */
+inline scan(r, x, y) {
+	has(r.from & ~r.scanned & ~out, y) && r.heard == 0 && runs(r.from) && serves(y, r.from);
+	printf("master %d is fenced and scanned for master %d\n", y, x);
+	markChanges(y);
+	add(r.scanned, y);
+	r.aged = false;
+	r.found[A] = r.found[A] + has(keys[A], y);
+	r.found[B] = r.found[B] + has(keys[B], y);
+	r.warm = r.warm || has(used, y);
+	r.counter = r.counter || has(high, y)
+}
+
+#define qualifies(r, c) (r.found[c] > 0 && 2 * (r.found[c] + count(r.from & ~r.scanned)) > count(r.from))
+
+/* Both keys together are nobody's key. */
+inline admitCaughtUp(r, x) {
+	r.scanned != 0 && blocking(count(r.scanned), r.from) && admissible(r, x);
+	keys[A] = keys[A] | qualifies(r, A) << x;
+	keys[B] = keys[B] | qualifies(r, B) << x;
+	used = used | r.warm << x;
+	admit(r, x, r.counter)
 }

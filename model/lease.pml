@@ -54,11 +54,9 @@ byte asked;    /* the TTL of the Extend in this round */
 bool replaced; /* B has been granted since A was */
 bool G2 = true;
 
-#define less(span) span = ((span) > 0 -> (span) - 1 : 0)
-
 inline check() {
 	G2 = a.validity == 0 || (b.validity == 0 && !replaced);
-	assert(G2)
+	require(G2)
 }
 
 inline startRound(c, s, span) {

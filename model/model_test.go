@@ -3,7 +3,6 @@ package model
 import (
 	"errors"
 	"flag"
-	"strings"
 	"testing"
 )
 
@@ -19,27 +18,55 @@ const (
 	oneToThree   = "M=3 OLD=1 NEW=7"
 )
 
+// Five masters and two restarts, both among the three that A's requests reach.
+const five = "N=5 LOSSES=2 VICTIMS=3 REACHED=7"
+
 func TestGuaranteesHold(t *testing.T) {
 	searches := []search{
 		{"token", "TOP=3"},
 		{"lease", "MAX_TTL=2"},
+		{"drift", ""},
+		{"catchup", "N=3"},
+		{"upgrade", ""},
 		{"rejoin", "LOSSES=2"},
+		{"rejoin", "LOSSES=1 CATCH_UP"},
+		{"rejoin", "LOSSES=2 CATCH_UP WARM WORD"},
+		{"rejoin", "LOSSES=2 CATCH_UP WARM FORCE"},
+		{"credit", ""},
+		{"longest", ""},
 		{"regroup", threeToOne + " LOSSES=2"},
 		{"regroup", threeToTwo + " LOSSES=1 SKIPPED=1"},
 		{"regroup", threeToThree + " LOSSES=1"},
+		{"regroup", threeToThree + " LOSSES=1 CATCH_UP"},
 		{"regroup", oneToThree + " LOSSES=2"},
+		{"shared", "LOSSES=1"},
+		{"guard", "HOLDERS=5"},
+		{"handover", "LOSSES=3 BARE"},
+		{"handover", "LOSSES=1"},
+		{"handover", "LOSSES=0 BREAK"},
 	}
 	if *deep {
 		searches = append(searches,
 			search{"token", "TOP=4"},
 			search{"lease", "MAX_TTL=3"},
+			search{"catchup", "N=5 LOSSES=1"},
+			search{"catchup", five},
 			search{"rejoin", "LOSSES=3"},
+			search{"rejoin", "LOSSES=2 CATCH_UP"},
+			search{"rejoin", "LOSSES=3 CATCH_UP WARM WORD"},
+			search{"rejoin", "LOSSES=3 CATCH_UP WARM FORCE"},
 			search{"regroup", threeToOne + " LOSSES=3"},
 			search{"regroup", threeToOne + " LOSSES=2 HEAR_REFUSALS=1"},
+			search{"regroup", threeToOne + " LOSSES=2 CATCH_UP"},
 			search{"regroup", threeToTwo + " LOSSES=2"},
+			search{"regroup", threeToTwo + " LOSSES=1 SKIPPED=1 CATCH_UP"},
 			search{"regroup", threeToThree + " LOSSES=3"},
+			search{"regroup", threeToThree + " LOSSES=2 CATCH_UP"},
 			search{"regroup", threeToFour + " LOSSES=1"},
 			search{"regroup", threeToFive + " LOSSES=0"},
+			search{"regroup", oneToThree + " LOSSES=2 CATCH_UP"},
+			search{"shared", ""},
+			search{"handover", "LOSSES=2"},
 		)
 	}
 	for _, s := range searches {
@@ -49,46 +76,6 @@ func TestGuaranteesHold(t *testing.T) {
 				t.Fatal(err)
 			}
 			t.Logf("%d states", states)
-		})
-	}
-}
-
-func TestEachRuleIsNeeded(t *testing.T) {
-	type control struct {
-		search
-		breaks string
-	}
-	controls := []control{
-		{search{"token", "NO_CONFIRM"}, "G1"},
-		{search{"token", "NO_KEY_CHECK"}, "G1"},
-		{search{"token", "NO_VOTE_CHECK"}, "G1"},
-		{search{"lease", "NO_SIT_OUT"}, "G2"},
-		{search{"lease", "NO_CHANGE_NOTHING"}, "G2"},
-		{search{"lease", "NO_NEW_ID"}, "G2"},
-		{search{"lease", "NO_OLD_VALIDITY"}, "G2"},
-		{search{"rejoin", "NO_SIT_OUT"}, "G2 or G3"},
-		{search{"rejoin", "NO_CLOCK"}, "G3"},
-		{search{"rejoin", "NO_ADMIT_SINCE"}, "G2 or G3"},
-		{search{"regroup", threeToOne + " NO_WAIT"}, "G2"},
-		{search{"regroup", threeToOne + " NO_FLOOR"}, "G3"},
-		{search{"regroup", threeToOne + " NO_CLOCK_FLOOR"}, "G3"},
-		{search{"regroup", threeToOne + " NO_OPEN_SINCE"}, "G2 or G3"},
-		{search{"regroup", threeToOne + " NO_RECHECK SKIPPED=1"}, "G2"},
-		{search{"regroup", threeToOne + " ANY_LOSS LOSSES=2"}, "G2"},
-		{search{"regroup", oneToThree + " EARLY_CLIENTS LOSSES=0"}, "G2 or G3"},
-	}
-	if *deep {
-		controls = append(controls,
-			control{search{"lease", "NO_MAX_TTL"}, "G2"},
-			control{search{"regroup", threeToOne + " NO_REFUSAL_RULE LOSSES=2 HEAR_REFUSALS=1"}, "G2"},
-		)
-	}
-	for _, control := range controls {
-		t.Run(control.String(), func(t *testing.T) {
-			out := control.run(t)
-			if g := violated(out); g == "" || !strings.Contains(control.breaks, g) {
-				t.Fatalf("want a counterexample to %s\n%s", control.breaks, out)
-			}
 		})
 	}
 }

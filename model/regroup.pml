@@ -144,6 +144,17 @@ proctype master(byte m) {
 #endif
 	:: d_step { admitWarm(rejoin[m], m) }
 	:: d_step { admitCold(rejoin[m], m) }
+#ifdef CATCH_UP
+	:: d_step { scan(rejoin[m], m, (m + 1) % M) }
+	:: d_step { scan(rejoin[m], m, (m + 2) % M) }
+#if M > 3
+	:: d_step { scan(rejoin[m], m, (m + 3) % M) }
+#endif
+#if M > 4
+	:: d_step { scan(rejoin[m], m, (m + 4) % M) }
+#endif
+	:: d_step { admitCaughtUp(rejoin[m], m) }
+#endif
 	:: d_step { answerSeal(m) }
 	:: d_step { seal(m) } /* a Seal that is late, repeated or unanswered */
 	:: d_step { open(m) }
@@ -167,6 +178,9 @@ proctype witness() {
 		reached("a new client is granted after it") }
 	:: d_step { valid(B) && later && settled && losses == LOSSES && intact == ASKED;
 		reached("a second run seals under a lease") }
+#ifdef CATCH_UP
+	:: d_step { (keys[A] & ~votes[A]) != 0; reached("a key is copied") }
+#endif
 	od
 }
 

@@ -24,6 +24,17 @@ proctype master(byte m) {
 	:: d_step { survey(m, 2) }
 	:: d_step { admitWarm(rejoin[m], m) }
 	:: d_step { admitCold(rejoin[m], m) }
+#ifdef CATCH_UP
+	:: d_step { scan(rejoin[m], m, (m + 1) % M) }
+	:: d_step { scan(rejoin[m], m, (m + 2) % M) }
+	:: d_step { admitCaughtUp(rejoin[m], m) }
+#endif
+#ifdef WORD
+	:: d_step { leaveWord(m) }
+#endif
+#ifdef FORCE
+	:: d_step { admitForced(rejoin[m], m) }
+#endif
 	od
 }
 
@@ -39,13 +50,22 @@ proctype witness() {
 	:: d_step { valid(A) && losses == 0; reached("a grant follows the cold start") }
 	:: d_step { valid(B) && later && losses == LOSSES && out == 0;
 		reached("a grant follows the last rejoin") }
-	:: d_step { valid(A) && valid(B); reached("the cold-start exception occurs") }
+#ifndef WORD
+	:: d_step { valid(A) && valid(B); reached("the exception occurs") }
+#endif
+#ifdef CATCH_UP
+	:: d_step { (keys[A] & ~votes[A]) != 0; reached("a key is copied") }
+#endif
 	od
 }
 
 init {
 	atomic {
+#ifdef WARM /* the group has granted before */
+		used = ALL;
+#else
 		out = ALL;
+#endif
 		run master(0); run master(1); run master(2); run time(); run witness()
 	}
 }

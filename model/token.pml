@@ -39,7 +39,7 @@ bool G1 = true;
 
 inline check() {
 	G1 = !both || (me.T != other.T && (!me.later || me.T > other.T));
-	assert(G1)
+	require(G1)
 }
 
 inline agree(m) {
