@@ -39,6 +39,7 @@ linters:
             - strconv$
             - strings$
             - time$
+            - unicode$
             - github.com/redfence/redfence/clock$
             - github.com/redfence/redfence/quorum$
             - github.com/redfence/redfence/internal/wire$

@@ -29,6 +29,7 @@ need pgbouncer pgbouncer pgbouncer
 need mariadb-server mariadb mariadbd
 need etcd-server etcd etcd
 need spin spin spin
+need nutcracker nutcracker nutcracker
 need gcc '' gcc # for the race detector and the model checker
 need libc6-dev '' /usr/include/stdio.h
 need libfaketime '' /usr/lib/*/faketime/libfaketime.so.1

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/redfence/redfence/internal/protocol"
 )
@@ -27,7 +28,7 @@ func (w waker) Wake() { close(w) }
 // closes first. Where it starts none, the operation is the zero value.
 func Run[O protocol.Operation](ctx context.Context, d *Driver, start func(*protocol.Client, protocol.Caller) O) (op O, err error) {
 	err = ctx.Err()
-	core := d.Enter()
+	core := d.enterBy(&d.callers)
 	if d.refusing {
 		err = protocol.ErrClosed
 	}
@@ -40,7 +41,7 @@ func Run[O protocol.Operation](ctx context.Context, d *Driver, start func(*proto
 	done := make(waker)
 	op = start(core, done)
 	d.Leave()
-	return op, d.wait(ctx, op, done, d.closing)
+	return op, d.wait(ctx, op, done, d.closing, &d.callers)
 }
 
 // RunForLease is Run for what a lease may do while the driver closes. It fails
@@ -50,10 +51,10 @@ func RunForLease[O protocol.Operation](ctx context.Context, d *Driver, stop <-ch
 	d.Enter()
 	op := start(done)
 	d.Leave()
-	return op, d.wait(ctx, op, done, stop)
+	return op, d.wait(ctx, op, done, stop, &d.holders)
 }
 
-func (d *Driver) wait(ctx context.Context, op protocol.Operation, done waker, stop <-chan struct{}) error {
+func (d *Driver) wait(ctx context.Context, op protocol.Operation, done waker, stop <-chan struct{}, gate *sync.Mutex) error {
 	var ended error
 	select {
 	case <-done:
@@ -63,7 +64,7 @@ func (d *Driver) wait(ctx context.Context, op protocol.Operation, done waker, st
 	case <-ctx.Done():
 		ended = ctx.Err()
 	}
-	d.Enter()
+	d.enterBy(gate)
 	defer d.Leave()
 	if over, err := op.Result(); over {
 		return err

@@ -43,8 +43,11 @@ type Driver struct {
 
 	closeOnce func() error
 
-	// Callers queue at the gate, so that replies and timers wait for one of them at most.
-	gate, mu sync.Mutex
+	// Callers queue at a gate, so that replies and timers wait for few of them.
+	// Those who hold a lease have their own, and never stand behind those who want one.
+	callers, holders sync.Mutex
+
+	mu       sync.Mutex
 	core     *protocol.Client
 	refusing bool
 	awaited  []condition
@@ -94,12 +97,14 @@ func (d *Driver) read() protocol.Now {
 	return protocol.Now{Lease: d.config.Clock.Now(), Time: now.Time}
 }
 
-// Enter gives a caller the core for one event, which [Driver.Leave] ends.
-func (d *Driver) Enter() *protocol.Client {
+// Enter gives a lease's holder the core for one event, which [Driver.Leave] ends.
+func (d *Driver) Enter() *protocol.Client { return d.enterBy(&d.holders) }
+
+func (d *Driver) enterBy(gate *sync.Mutex) *protocol.Client {
 	now := d.read()
-	d.gate.Lock()
+	gate.Lock()
 	d.mu.Lock()
-	d.gate.Unlock()
+	gate.Unlock()
 	return d.core.At(now)
 }
 

@@ -55,13 +55,16 @@ func (c *Client) noQuorum(rs replies) error {
 		return c.group.misuse
 	}
 	masters := c.explain(rs)
-	denied, mismatched := 0, 0
+	denied, final, mismatched := 0, 0, 0
 	for _, m := range masters {
 		if wire.Is[*wire.MismatchError](m.Err) {
 			mismatched++
 		}
 		if wire.Is[*wire.DeniedError](m.Err) {
 			denied++
+		}
+		if wire.IsFinal(m.Err) {
+			final++
 		}
 	}
 	// Once the list has worked, a stray master is only one that is down.
@@ -72,6 +75,7 @@ func (c *Client) noQuorum(rs replies) error {
 		Masters: masters,
 		Reason:  fmt.Sprintf("%d of %d masters are needed", c.majority, len(masters)),
 		Denied:  denied >= c.blocking,
+		final:   final >= c.blocking,
 	}
 }
 
@@ -115,7 +119,7 @@ func isSplit(err error) bool {
 // isFinal reports whether waiting cannot mend err.
 func isFinal(err error) bool {
 	if failed, ok := errors.AsType[*QuorumError](err); ok {
-		return failed.Denied
+		return failed.final
 	}
 	return !errors.Is(err, ErrHeld)
 }

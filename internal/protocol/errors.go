@@ -60,8 +60,9 @@ func (e *HeldError) Unwrap() error { return ErrHeld }
 type QuorumError struct {
 	Masters []MasterError
 	Reason  string
-	Denied  bool // by so many masters that waiting is useless
+	Denied  bool // by so many masters that no majority is left
 
+	final bool // and waiting does not mend that
 	split bool // a majority voted and then failed to agree on the token
 }
 

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/clock"
@@ -71,7 +72,7 @@ func (e *extension) count(rs replies) {
 	case rs.count(wire.Refilled, wire.Refused) >= c.blocking:
 		l.abandon(c.keysGone(rs))
 		e.finish(l.Cause)
-	case rs.count(wire.Refilled) > 0:
+	case rs.count(wire.Refilled) > 0 || slices.ContainsFunc(rs, wire.Reply.Repeated):
 		e.lengthenKeys()
 	default:
 		l.renewalErr = c.noQuorum(rs) // explains the loss, if no later round succeeds

@@ -1,11 +1,14 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
+	"runtime"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -14,23 +17,57 @@ import (
 )
 
 // once keeps go-redis from running a command again after a lost reply. The
-// protocol would bear it, but a failing master must be noticed at once.
+// answer to a repeated request means less, so only the outbox repeats one.
 type once struct{ *redis.Cmd }
 
 func (once) NoRetry() bool { return true }
 
 // runScript sends a batch as one script call, and returns the master's state
 // and its answer to each request.
-func (m *Master) runScript(ctx context.Context, b *wire.Batch) (*wire.State, []wire.Answer, error) {
-	args := b.Encode(m.head)
+func (m *Master) runScript(ctx context.Context, f *flight) (_ *wire.State, _ []wire.Answer, err error) {
+	defer survive(&err)
+	if f.redial {
+		m.dropIdle(ctx)
+	}
+	args := f.Encode(m.head)
 	raw, err := m.process(ctx, args)
 	if err != nil && redis.HasErrorPrefix(err, "NOSCRIPT") {
 		raw, err = m.process(ctx, wire.WithSource(args))
 	}
 	if err != nil {
-		return nil, nil, Explain(err, m.config.Timeout)
+		return nil, nil, m.cause(ctx, err, f.known)
 	}
-	return b.Decode(raw)
+	state, answers, err := f.Decode(raw)
+	for _, a := range answers {
+		if a.Reply.Err != nil && errors.Is(a.Reply.Err, wire.ErrWrongServer) {
+			return nil, nil, a.Reply.Err // the script caught it, so go-redis would keep the connection
+		}
+	}
+	return state, answers, err
+}
+
+// cause explains a failed call. known says that the master has answered before.
+func (m *Master) cause(ctx context.Context, err error, known bool) error {
+	if isBroken(err) {
+		if node := m.node(ctx); node != nil {
+			err = cmp.Or(WhyClosed(ctx, node, !known), err)
+		}
+	}
+	if err = Explain(err, m.config.Timeout); known {
+		return wire.AfterEntry(err)
+	}
+	return err
+}
+
+// survive turns into an error the panic with which go-redis meets some malformed replies.
+func survive(err *error) {
+	switch failure := recover().(type) {
+	case nil:
+	case runtime.Error:
+		*err = fmt.Errorf("sent a reply that cannot be read: %w", failure)
+	default:
+		panic(failure)
+	}
 }
 
 func (m *Master) process(ctx context.Context, args []any) (any, error) {
@@ -42,16 +79,28 @@ func (m *Master) process(ctx context.Context, args []any) (any, error) {
 	return cmd.Val(), err
 }
 
+// A silenceError means that a master did not answer in time.
+type silenceError struct{ timeout time.Duration }
+
+func (e *silenceError) Error() string { return fmt.Sprintf("no answer within %v", e.timeout) }
+
 // Explain turns a failed call's error into a short cause with no password.
 func Explain(err error, timeout time.Duration) error {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("no answer within %v", timeout)
+		return &silenceError{timeout}
 	}
 	if reply, ok := errors.AsType[redis.Error](err); ok {
 		return wire.ServerError(reply.Error())
 	}
+	broken := isBroken(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Err // the caller adds the address
+		err = op.Err // the caller adds the address
+	}
+	if broken {
+		return &brokenError{err}
+	}
+	if strings.HasPrefix(err.Error(), "redis: invalid reply") { // which quotes all of it
+		return errors.New(wire.Printable(err.Error()))
 	}
 	return err
 }

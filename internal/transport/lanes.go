@@ -14,6 +14,9 @@ const (
 	// been out for minGap, or for its share of a long round trip.
 	maxLanes = 8
 	minGap   = 2 * time.Millisecond
+
+	// For this long a client does with the connections it has, once a server has refused it another.
+	narrowFor = 10 * time.Second
 )
 
 // lanes are the goroutines that carry batches, each one at a time.
@@ -28,6 +31,9 @@ type lanes struct {
 	lastTook   time.Duration // zero until the master has answered
 	pacer      *time.Timer
 	pacing     bool
+
+	width       int // in place of maxLanes
+	narrowUntil time.Time
 }
 
 // A flight is a lane's batch.
@@ -35,7 +41,10 @@ type flight struct {
 	wire.Batch
 	skipped []wire.Answer // answered without being sent
 	probe   bool
-	sent    time.Time
+	redial  bool // the idle connections are dropped first
+	known   bool // the master has answered before
+
+	sent, due time.Time
 
 	// One context serves the lane until a call times out, which spares each
 	// batch the timer of context.WithDeadline.
@@ -46,7 +55,7 @@ type flight struct {
 // schedule sees to it that a lane takes the queue. The caller holds m.mu.
 func (m *Master) schedule() {
 	l := &m.lanes
-	if !m.outbox.Waiting() || l.waking || l.flying > 0 && (l.pacing || !l.mayOverlap()) {
+	if !m.outbox.Waiting() || l.waking || l.flying > 0 && (l.pacing || !l.mayOverlap(time.Now())) {
 		return
 	}
 	if l.flying == 0 {
@@ -69,7 +78,13 @@ func (m *Master) schedule() {
 	})
 }
 
-func (l *lanes) mayOverlap() bool   { return l.lastTook > 0 && l.flying < maxLanes }
+func (l *lanes) mayOverlap(now time.Time) bool {
+	return l.lastTook > 0 && l.flying < maxLanes && (l.flying < l.width || now.After(l.narrowUntil))
+}
+
+// narrow makes do without the lane whose connection was refused.
+func (l *lanes) narrow(now time.Time) { l.width, l.narrowUntil = l.flying-1, now.Add(narrowFor) }
+
 func (l *lanes) gap() time.Duration { return max(minGap, l.lastTook/maxLanes) }
 
 func (m *Master) wakeLane() {
@@ -119,7 +134,7 @@ func (m *Master) take(f *flight, woken bool) bool {
 		l.waking = false
 	}
 	now := time.Now()
-	early := l.flying > 0 && (!l.mayOverlap() || now.Sub(l.lastSent) < l.gap())
+	early := l.flying > 0 && (!l.mayOverlap(now) || now.Sub(l.lastSent) < l.gap())
 	if f.probe, m.health.probeDue = m.health.probeDue && m.ctx.Err() == nil, false; !early {
 		f.skipped = m.outbox.Fill(now, &f.Batch)
 	}
@@ -129,7 +144,7 @@ func (m *Master) take(f *flight, woken bool) bool {
 			f.ctx, f.cancel = context.WithCancel(m.ctx)
 		}
 		l.flying++
-		l.lastSent, f.sent = now, now
+		l.lastSent, f.sent, f.known = now, now, l.lastTook > 0
 		m.watch(f)
 	}
 	if early || sends {
@@ -146,7 +161,7 @@ func (m *Master) take(f *flight, woken bool) bool {
 // exchange sends one batch and delivers its answers.
 func (m *Master) exchange(f *flight) {
 	var call wire.Call
-	call.State, call.Answers, call.Err = m.runScript(deadline{f.ctx, f.sent.Add(m.config.Timeout)}, &f.Batch)
+	call.State, call.Answers, call.Err = m.runScript(deadline{f.ctx, f.due}, f)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()

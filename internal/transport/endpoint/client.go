@@ -12,6 +12,10 @@ import (
 // poolSize covers the batches in flight to one master, with room to spare.
 const poolSize = 16
 
+// go-redis waits for a frozen Sentinel up to three times before it dials the
+// master. So each wait gets this share of the timeout.
+const sentinelShare = 6
+
 // NewClient returns a client that has not yet connected. It keeps deadlines,
 // never repeats a command, and shakes hands with HELLO alone.
 func (e Endpoint) NewClient(c Config) redis.UniversalClient {
@@ -20,9 +24,10 @@ func (e Endpoint) NewClient(c Config) redis.UniversalClient {
 	case e.sentinel != nil:
 		o := *e.sentinel
 		o.Dialer = dialer(c, o.TLSConfig)
-		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.ContextTimeoutEnabled = c.Timeout, c.Timeout, c.Timeout, true
+		share := max(c.Timeout/sentinelShare, 1)
+		o.DialTimeout, o.ReadTimeout, o.WriteTimeout, o.ContextTimeoutEnabled = c.Timeout, share, share, true
 		o.Protocol, o.DisableIdentity, o.MaxRetries, o.DialerRetries, o.PoolSize = 2, true, -1, 1, poolSize
-		return redis.NewFailoverClient(&o)
+		return redis.NewFailoverClient(&o).WithTimeout(c.Timeout) // the Sentinels keep their share
 	case e.cluster != nil:
 		o := *e.cluster
 		o.Dialer, o.MaintNotificationsConfig = dialer(c, o.TLSConfig), quiet

@@ -11,14 +11,17 @@ import (
 // fresh is for how long a reply shows that its connection is alive.
 const fresh = time.Millisecond
 
-// A checkedConn decides when go-redis peeks at a socket before using it, which
-// is how it finds one that the server has closed. Left alone, it never peeks
-// under TLS, and otherwise spends a system call on it for every batch.
+// A checkedConn keeps huge replies from go-redis. It also decides when go-redis
+// peeks at a socket before using it, which is how it finds one that the server
+// has closed. Left alone, it never peeks under TLS, and otherwise spends a
+// system call on it for every batch.
 type checkedConn struct {
 	net.Conn
 	socket   syscall.Conn
 	opened   time.Time
 	lastRead atomic.Int64 // since opened
+	frames   frames
+	failure  error // go-redis reads on after some errors
 }
 
 func checked(conn net.Conn) net.Conn {
@@ -30,7 +33,13 @@ func checked(conn net.Conn) net.Conn {
 }
 
 func (c *checkedConn) Read(p []byte) (int, error) {
+	if c.failure != nil {
+		return 0, c.failure
+	}
 	n, err := c.Conn.Read(p)
+	if c.failure = c.frames.take(p[:n]); c.failure != nil {
+		return 0, c.failure
+	}
 	c.lastRead.Store(int64(time.Since(c.opened)))
 	return n, err
 }

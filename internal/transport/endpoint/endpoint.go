@@ -107,6 +107,9 @@ func parseURL(kind, address string) (e Endpoint, err error) {
 		if e.sentinel.MasterName == "" {
 			return e, errors.New("a Sentinel URL needs ?master_name=NAME")
 		}
+		if o := e.sentinel; o.RouteRandomly || o.RouteByLatency || o.ReplicaOnly {
+			return e, errors.New("only a primary can vote: take route_randomly, route_by_latency and replica_only out of the URL")
+		}
 		e.Name = strings.ToLower(e.sentinel.SentinelAddrs[0]) + "/" + url.PathEscape(e.sentinel.MasterName)
 		return e, checkHostPort(e.sentinel.SentinelAddrs[0])
 	case "cluster":

@@ -37,6 +37,8 @@ type Outbox struct {
 	// resend waits for the master's return. A request that timed out on a
 	// frozen server still runs when it thaws, and must then be undone.
 	resend []entry
+	// repeated are the unanswered requests that may have run once already.
+	repeated map[*wire.Request]bool
 
 	busy       [wire.Counters]bool // the orders in flight
 	flying     int                 // requests
@@ -79,6 +81,7 @@ func (o *Outbox) Push(now time.Time, r *wire.Request, refused []wire.Answer) []w
 
 // turnAway answers a request without the master, and keeps it if it has to be sent again.
 func (o *Outbox) turnAway(e entry, err error) wire.Answer {
+	delete(o.repeated, e.Request)
 	if e.Frees() {
 		if o.nothingToFree(e.Request) && o.err != nil {
 			return wire.Answer{Request: e.Request, Reply: wire.Reply{Status: wire.Refused}}
@@ -108,6 +111,7 @@ func (o *Outbox) Fill(now time.Time, b *wire.Batch) (skipped []wire.Answer) {
 		if e.Keys != nil && o.busy[e.Keys.Order] {
 			behind = append(behind, e)
 		} else if reply := o.shortcut(now, e); reply.Status != wire.Pending {
+			delete(o.repeated, e.Request)
 			skipped = append(skipped, wire.Answer{Request: e.Request, Reply: reply})
 		} else {
 			if e.Attempt != nil && !e.Frees() {
@@ -166,6 +170,7 @@ func (o *Outbox) mark(b *wire.Batch, busy bool) {
 // Answered notes the master's answers to a batch.
 func (o *Outbox) Answered(now time.Time, b *wire.Batch, answers []wire.Answer) {
 	o.mark(b, false)
+	o.discount(answers)
 	for _, a := range answers {
 		switch status := a.Reply.Status; {
 		case a.Request.Kind != wire.KindAcquire || status == wire.Failed:
