@@ -42,6 +42,15 @@ func (c *leaseContext) End(cause error) {
 	c.cancel(cause)
 }
 
+// over returns a channel that is closed when the lease ends. During a Shutdown
+// the context has ended before that, and the round alone decides.
+func (c *leaseContext) over() <-chan struct{} {
+	if c.Context.Err() != nil {
+		return nil
+	}
+	return c.Context.Done()
+}
+
 // A leaseKey finds the innermost lease that covers a request.
 type leaseKey struct {
 	client  *Client

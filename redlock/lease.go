@@ -70,9 +70,12 @@ func (l *Lease) Err() error {
 func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
 	err := ctx.Err()
 	if err == nil {
-		_, err = driver.RunForLease(ctx, l.client.driver, l.ctx.Context.Done(), func(caller protocol.Caller) protocol.Operation {
+		_, err = driver.RunForLease(ctx, l.client.driver, l.ctx.over(), func(caller protocol.Caller) protocol.Operation {
 			return l.grant.Extend(ttl, caller)
 		})
+	}
+	if errors.Is(err, ErrClosed) && l.Err() == nil {
+		return l.Extend(ctx, ttl) // a Shutdown began meanwhile
 	}
 	if gaveUp, ok := errors.AsType[*driver.GaveUpError](err); ok {
 		err = gaveUp.Context // not ErrNoQuorum as well
