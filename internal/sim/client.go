@@ -64,7 +64,7 @@ func (w *world) newClient(list []*server, regrouper bool) *client {
 func (w *world) newHead(size int) wire.Head {
 	id := ""
 	if w.trusted {
-		id = wire.NewAttemptID(w.Uint64)
+		id = fmt.Sprintf("%016x", w.Uint64())
 	}
 	return wire.NewHead(w.prefix, size, id)
 }
@@ -134,6 +134,7 @@ func (c *client) carryOut(now time.Time) {
 	for _, send := range c.out.Sends {
 		for i, l := range c.links {
 			if send.To.Has(i) {
+				l.outbox.Stance = c.core.Stance()
 				c.core.Answer(i, l.outbox.Push(now, send.Request, nil))
 			}
 		}
@@ -183,6 +184,9 @@ func (c *client) resume() {
 	backlog := c.backlog
 	c.paused, c.alert, c.backlog = false, max(c.alert, c.w.now), nil
 	c.core.At(c.now())
+	if !c.dead {
+		c.eachHolder(c.w.observeResume)
+	}
 	c.w.Shuffle(len(backlog), func(i, j int) { backlog[i], backlog[j] = backlog[j], backlog[i] })
 	for _, event := range backlog {
 		c.handle(event)
@@ -204,9 +208,8 @@ func (c *client) kill() {
 
 // settleLeases records the leases that the client will never release.
 func (c *client) settleLeases() {
-	for _, l := range c.core.At(c.now()).Leases() {
-		l.Holder.(*holder).settle()
-	}
+	c.core.At(c.now())
+	c.eachHolder((*holder).settle)
 }
 
 // A wake is a [protocol.Caller].

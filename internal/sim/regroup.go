@@ -1,8 +1,10 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/wire"
@@ -11,7 +13,9 @@ import (
 // A change is an operator's work to give the group another list of masters.
 type change struct {
 	begun, running bool
-	wiped          *server // the one that has lost its state since it began
+	misfit         bool          // the operator was told to give the new list as the old one too
+	opening        time.Duration // from when a master may be in the new group, or 0
+	wiped          *server       // the one that has lost its state since then
 }
 
 func (w *world) planRegroup() {
@@ -32,9 +36,9 @@ func (w *world) keepRegrouping() {
 }
 
 // mayLoseState keeps clients of the old list from finding a majority of blank
-// masters and starting a second group on them, which no guarantee covers.
+// masters beside the new group, and starting a second. No guarantee covers that.
 func (w *world) mayLoseState(s *server) bool {
-	if !w.change.begun {
+	if w.change.opening == 0 || w.now < w.change.opening {
 		return true
 	}
 	if w.change.wiped == nil && min(w.masters, w.regroup) > 1 {
@@ -47,12 +51,20 @@ func (w *world) mayLoseState(s *server) bool {
 func (w *world) runRegroup(then func(error)) {
 	w.change.begun, w.change.running = true, true
 	next := w.servers[:w.regroup]
-	c := w.newClient(slices.Concat(next, w.servers[:w.masters]), true)
-	r := &protocol.Regroup{OldSize: w.masters, NewSize: w.regroup, NewMaxTTL: w.maxTTL}
+	old := w.servers[:w.masters]
+	if w.change.misfit {
+		old = next
+	}
+	c := w.newClient(slices.Concat(next, old), true)
+	r := &protocol.Regroup{OldSize: len(old), NewSize: w.regroup, NewMaxTTL: w.maxTTL}
 	end := func(err error) {
 		w.change.running = false
-		c.kill()
-		then(err)
+		if c.kill(); errors.Is(err, protocol.ErrConfig) && !w.change.misfit {
+			w.change.misfit = true
+			w.runRegroup(then)
+		} else {
+			then(err)
+		}
 	}
 	step := func(start func(*protocol.Client, protocol.Caller) protocol.Operation, next func()) {
 		(&caller{client: c}).await(0, func(caller protocol.Caller) protocol.Operation { return start(c.core, caller) }, func(err error, _ bool) {
@@ -70,6 +82,9 @@ func (w *world) runRegroup(then func(error)) {
 					w.list = next
 					w.startWorker()
 					w.startWorker()
+				}
+				if w.change.opening == 0 {
+					w.change.opening = w.now + r.Wait/2
 				}
 				step(r.Open, func() {
 					w.reach(regrouped)
