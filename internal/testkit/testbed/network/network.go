@@ -5,14 +5,10 @@ package network
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
-
-	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
 // A Condition is the state of a link. The zero value is a healthy one.
@@ -69,6 +65,19 @@ func (n *Network) SetAll(c Condition) error {
 	return n.each(func(l *link) error { return l.set(c) })
 }
 
+// Forget does to one link's open connections what a gateway does when it loses
+// its table: nothing passes on them ever again. With reset, the client learns
+// so when it next sends. New connections work.
+func (n *Network) Forget(client, master int, reset bool) { n.links[client][master].forget(reset) }
+
+// Route sends every client's new connections for a master to another server,
+// as when a name moves. Open ones stay where they are.
+func (n *Network) Route(master int, addr string) {
+	for _, links := range n.links {
+		links[master].master.Store(&addr)
+	}
+}
+
 // Close breaks every connection and frees the ports.
 func (n *Network) Close() error {
 	return n.each(func(l *link) error { return errors.Join(l.set(Condition{Refused: true}), l.port.Close()) })
@@ -82,58 +91,4 @@ func (n *Network) each(do func(*link) error) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-type link struct {
-	port  *testbed.Port
-	proxy *toxiproxy.Proxy
-
-	setting sync.Mutex // held while the proxy starts or stops
-
-	mu        sync.Mutex
-	condition Condition
-	changed   chan struct{} // closed when condition is replaced
-}
-
-func newLink(api *toxiproxy.ApiServer, master string) (*link, error) {
-	port, err := testbed.ReservePort()
-	if err != nil {
-		return nil, err
-	}
-	l := &link{port: port, proxy: toxiproxy.NewProxy(api, port.Addr(), port.Addr(), master), changed: make(chan struct{})}
-	for _, stream := range []string{"upstream", "downstream"} {
-		added, err := l.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type":%q,"stream":%q}`, toxicType, stream)))
-		if err != nil {
-			return nil, errors.Join(err, port.Close())
-		}
-		*added.Toxic.(*toxic) = toxic{link: l, replies: stream == "downstream"}
-	}
-	if err := l.proxy.Start(); err != nil {
-		return nil, errors.Join(err, port.Close())
-	}
-	return l, nil
-}
-
-func (l *link) set(c Condition) error {
-	l.setting.Lock()
-	defer l.setting.Unlock()
-	l.mu.Lock()
-	was := l.condition
-	close(l.changed)
-	l.condition, l.changed = c, make(chan struct{})
-	l.mu.Unlock()
-
-	switch {
-	case c.Refused:
-		l.proxy.Stop()
-	case was.Refused:
-		return l.proxy.Start()
-	}
-	return nil
-}
-
-func (l *link) state() (Condition, <-chan struct{}) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.condition, l.changed
 }

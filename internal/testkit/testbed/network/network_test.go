@@ -2,6 +2,8 @@ package network_test
 
 import (
 	"context"
+	"errors"
+	"os"
 	"testing"
 	"time"
 
@@ -92,5 +94,39 @@ func TestDelayAppliesInBothDirections(t *testing.T) {
 	must(t, b.first.Ping(t.Context()).Err())
 	if took := time.Since(start); took < 80*time.Millisecond {
 		t.Fatalf("a round trip took only %v", took)
+	}
+}
+
+func TestAForgottenFlowIsDeadAndANewOneWorks(t *testing.T) {
+	b := newBed(t)
+	b.Forget(0, 0, false)
+	b.Forget(1, 0, true)
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := b.first.Set(ctx, "k", 1, 0).Err(); !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("want silence, got %v", err)
+	}
+	if err := b.second.Set(t.Context(), "k", 1, 0).Err(); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("want a reset, got %v", err)
+	}
+	must(t, b.first.Ping(t.Context()).Err())
+	must(t, b.second.Ping(t.Context()).Err())
+	if b.has(t, "k") {
+		t.Error("a request passed a forgotten flow")
+	}
+}
+
+func TestRouteMovesOnlyNewConnections(t *testing.T) {
+	b := newBed(t)
+	other, err := testbed.StartProcesses(1, testbed.Config{})
+	must(t, err)
+	defer func() { must(t, other.Close()) }()
+	b.Route(0, other[0].Addr())
+	fresh := redis.NewClient(&redis.Options{Addr: b.Addrs(0)[0]})
+	defer func() { must(t, fresh.Close()) }()
+	must(t, b.first.Set(t.Context(), "old", 1, 0).Err())
+	must(t, fresh.Set(t.Context(), "new", 1, 0).Err())
+	if !b.has(t, "old") || b.has(t, "new") {
+		t.Errorf("the first server has old: %v, new: %v", b.has(t, "old"), b.has(t, "new"))
 	}
 }
