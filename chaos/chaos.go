@@ -11,10 +11,12 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -27,6 +29,12 @@ import (
 	"github.com/redfence/redfence/chaos/internal/runner"
 	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/history/check"
+)
+
+// What a run leaves in its folder.
+const (
+	historyFile = "history.json"
+	reportFile  = "report.html"
 )
 
 var exitCodes = map[check.Verdict]int{check.Held: 0, check.Violated: 1, check.Inconclusive: 2}
@@ -110,7 +118,7 @@ func (p *program) run(ctx context.Context, config runner.Config) (err error) {
 	} else {
 		err = os.MkdirAll(p.out, 0o750)
 	}
-	if err != nil {
+	if err = cmp.Or(err, p.discard(historyFile, reportFile)); err != nil {
 		return err
 	}
 	if config.ClientLog, err = os.Create(filepath.Join(p.out, "clients.log")); err != nil {
@@ -124,7 +132,7 @@ func (p *program) run(ctx context.Context, config runner.Config) (err error) {
 	if h == nil {
 		return runErr
 	}
-	saved := filepath.Join(p.out, "history.json")
+	saved := filepath.Join(p.out, historyFile)
 	if err := save(saved, func(w io.Writer) error { return history.Write(w, h) }); err != nil {
 		return errors.Join(runErr, err)
 	}
@@ -132,7 +140,26 @@ func (p *program) run(ctx context.Context, config runner.Config) (err error) {
 	return errors.Join(runErr, p.check(saved))
 }
 
+// discard removes what an earlier command left, which a failure of this one
+// would otherwise pass off as its own.
+func (p *program) discard(names ...string) error {
+	if p.out == "" {
+		return nil
+	}
+	for _, name := range names {
+		if err := os.Remove(filepath.Join(p.out, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (p *program) check(path string) error {
+	if filepath.Base(path) != reportFile { // given by mistake, it is not to be lost
+		if err := p.discard(reportFile); err != nil {
+			return err
+		}
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -148,7 +175,7 @@ func (p *program) check(path string) error {
 	if p.out == "" {
 		return nil
 	}
-	page := filepath.Join(p.out, "report.html")
+	page := filepath.Join(p.out, reportFile)
 	if err := save(page, func(w io.Writer) error { return report.HTML(w, h, results) }); err != nil {
 		return err
 	}
@@ -164,5 +191,8 @@ func save(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(file), file.Close())
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }

@@ -68,3 +68,23 @@ func TestReportIsSelfContainedAndKeepsTextAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedRerunLeavesNoOldReport(t *testing.T) {
+	t.Setenv("REDIS_SERVER", filepath.Join(t.TempDir(), "missing"))
+	for flags, stays := range map[string]string{"--faults none": "", "check command_test.go": "history.json"} {
+		out := t.TempDir()
+		for _, name := range []string{"history.json", "report.html"} {
+			if err := os.WriteFile(filepath.Join(out, name), []byte("held"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		r := command(t.Context(), nil, append(strings.Fields(flags), "--out", out)...)
+		r.out = out
+		r.expect(t, 2)
+		for _, name := range []string{"history.json", "report.html"} {
+			if left := r.file(name) != ""; left != (name == stays) {
+				t.Errorf("after %q, %s is there: %v", flags, name, left)
+			}
+		}
+	}
+}

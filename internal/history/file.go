@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ const Format = 1
 const (
 	MaxBytes   = 1 << 30
 	MaxClients = 64
+	maxNames   = 8 // of one acquire
 	maxTime    = 365 * 24 * time.Hour
 )
 
@@ -44,14 +46,19 @@ func Write(w io.Writer, h *History) error {
 // Read loads what [Write] stored, and refuses a history that no run could
 // have recorded.
 func Read(r io.Reader) (*History, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	data, err := readAll(r)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("the history is larger than %d MiB", MaxBytes>>20)
+	var f struct {
+		Format   int           `json:"format"`
+		Run      Run           `json:"run"`
+		Starts   list[Start]   `json:"starts"`
+		Faults   list[Fault]   `json:"faults"`
+		Stalls   list[Span]    `json:"stalls"`
+		Acquires list[Acquire] `json:"acquires"`
+		Accesses list[Access]  `json:"accesses"`
 	}
-	f := file{History: new(History)}
 	err = json.Unmarshal(data, &f)
 	switch {
 	case f.Format > Format: // first, since a later format need not fit these types
@@ -61,40 +68,46 @@ func Read(r io.Reader) (*History, error) {
 	case f.Format != Format:
 		return nil, errors.New(`not a history: it has no "format"`)
 	}
-	if err := f.validate(); err != nil {
+	if err := errors.Join(
+		prefix("run", f.Run.validate()), f.Starts.validate("starts"), f.Faults.validate("faults"), f.Stalls.validate("stalls"),
+		f.Acquires.validate("acquires"), f.Accesses.validate("accesses"),
+	); err != nil {
 		return nil, err
 	}
-	return f.History, nil
+	return &History{
+		Run: f.Run, Starts: f.Starts.records, Faults: f.Faults.records, Stalls: f.Stalls.records,
+		Acquires: f.Acquires.records, Accesses: f.Accesses.records,
+	}, nil
 }
 
-func (h *History) validate() error {
-	run := h.Run
-	switch {
-	case run.Masters < 1 || run.Masters > quorum.MaxVoters:
-		return fmt.Errorf("run: masters is %d, not 1 to %d", run.Masters, quorum.MaxVoters)
-	case run.Clients < 1 || run.Clients > MaxClients:
-		return fmt.Errorf("run: clients is %d, not 1 to %d", run.Clients, MaxClients)
-	case run.MaxTTL <= 0 || run.MaxTTL > maxTime:
-		return fmt.Errorf("run: max_ttl is %v", run.MaxTTL)
-	}
-	return errors.Join(
-		prefix("run: healed and end", Span{run.Healed, run.End}.validate()),
-		each("starts", h.Starts, func(s Start) error { return Span{s.At, s.At}.validate() }),
-		each("stalls", h.Stalls, Span.validate),
-		each("faults", h.Faults, Fault.validate),
-		each("acquires", h.Acquires, Acquire.validate),
-		each("accesses", h.Accesses, Access.validate),
-	)
-}
+var errTooLarge = fmt.Errorf("the history is larger than %d MiB", MaxBytes>>20)
 
-func each[T any](list string, records []T, validate func(T) error) error {
-	for i, record := range records {
-		if err := validate(record); err != nil {
-			return prefix(fmt.Sprintf("%s[%d]", list, i), err)
+func readAll(r io.Reader) ([]byte, error) {
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+			return nil, errTooLarge
 		}
 	}
-	return nil
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if len(data) > MaxBytes {
+		return nil, errTooLarge
+	}
+	return data, err
 }
+
+func (r Run) validate() error {
+	switch {
+	case r.Masters < 1 || r.Masters > quorum.MaxVoters:
+		return fmt.Errorf("masters is %d, not 1 to %d", r.Masters, quorum.MaxVoters)
+	case r.Clients < 1 || r.Clients > MaxClients:
+		return fmt.Errorf("clients is %d, not 1 to %d", r.Clients, MaxClients)
+	case r.MaxTTL <= 0 || r.MaxTTL > maxTime:
+		return fmt.Errorf("max_ttl is %v", r.MaxTTL)
+	}
+	return prefix("healed and end", Span{r.Healed, r.End}.validate())
+}
+
+func (s Start) validate() error { return Span{s.At, s.At}.validate() }
 
 func prefix(where string, err error) error {
 	if err == nil {
@@ -128,6 +141,9 @@ func (f Fault) validate() error {
 }
 
 func (a Acquire) validate() error {
+	if len(a.Names) > maxNames {
+		return fmt.Errorf("it has %d names; the limit is %d", len(a.Names), maxNames)
+	}
 	if len(a.Names) == 0 || len(slices.Compact(slices.Sorted(slices.Values(a.Names)))) != len(a.Names) {
 		return fmt.Errorf("the names %q are missing or repeated", a.Names)
 	}

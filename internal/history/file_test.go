@@ -2,7 +2,9 @@ package history_test
 
 import (
 	"bytes"
+	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -52,11 +54,29 @@ func TestDamagedHistoryIsRefusedWithItsCause(t *testing.T) {
 		`unknown kind "meteor"`:   edit(`"kind":"pause-client"`, `"kind":"meteor"`),
 		`unknown outcome "maybe"`: edit(`"outcome":"ok"`, `"outcome":"maybe"`),
 		"acquires[0]: the times":  edit(`"call":`, `"call":9999999`),
+		"acquires[0]: the names":  edit(`"acquires":[`, `"acquires":[`+strings.Repeat("{},", 10_000)),
+		"far shorter":             edit(`"accesses":[`, `"accesses":[`+strings.Repeat(`{"outcome":"ok"},`, 10_000)),
+		"9 names; the limit is 8": edit(`["counter"],"call"`, `["1","2","3","4","5","6","7","8","9"],"call"`),
 		"missing or repeated":     edit(`["counter"],"call"`, `["counter","counter"],"call"`),
 	} {
 		if _, err := history.Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAHugeFileIsRefusedUnread(t *testing.T) {
+	f, err := os.Create(filepath.Join(t.TempDir(), "sparse"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = f.Close() }()
+	if err := f.Truncate(history.MaxBytes + 1); err != nil {
+		t.Fatal(err)
+	}
+	_, err = history.Read(f)
+	if read, _ := f.Seek(0, io.SeekCurrent); read > 0 || err == nil || !strings.Contains(err.Error(), "larger than 1024 MiB") {
+		t.Errorf("got %v after %d bytes", err, read)
 	}
 }
 

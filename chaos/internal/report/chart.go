@@ -79,7 +79,7 @@ func (c *chart) explain(class, text string) {
 
 // shade puts the faults behind a chart.
 func (c *chart) shade(h *history.History) {
-	for _, f := range h.Faults {
+	for _, f := range sample(h.Faults, maxMarks) {
 		if !f.Kind.Lasting() {
 			c.span(f.Span, 0, c.Height, 3, "shade "+faultClass(f.Kind), f.String())
 		}

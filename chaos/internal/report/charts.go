@@ -35,7 +35,7 @@ func timeline(h *history.History, results []check.Result, stale []history.Access
 	}
 	for _, kind := range kinds {
 		row(string(kind))
-		for _, f := range h.Faults {
+		for _, f := range sample(h.Faults, maxMarks) {
 			if f.Kind == kind {
 				c.span(f.Span, y+2, rowHeight-4, 3, faultClass(kind), f.String())
 			}

@@ -15,7 +15,14 @@ import (
 // story, and the history has the rest.
 const shown = 3
 
-func few(findings []check.Finding) []check.Finding { return findings[:min(shown, len(findings))] }
+func few(findings []check.Finding) (first []check.Finding) {
+	for _, f := range findings {
+		if len(f.Records) > 0 && len(first) < shown {
+			first = append(first, f)
+		}
+	}
+	return first
+}
 
 type totals struct {
 	Verdict                                          check.Verdict

@@ -42,7 +42,13 @@ type Finding struct {
 	Records []fmt.Stringer
 }
 
+// Further findings of a check keep only their time and excuse.
+const mostDetailed = 10_000
+
 func (r *Result) add(f Finding) {
+	if len(r.Violations) >= mostDetailed || f.Excuse != "" && len(r.Excused) >= mostDetailed {
+		f = Finding{What: "one more breach", At: f.At, Excuse: f.Excuse}
+	}
 	if f.Excuse != "" {
 		r.Excused = append(r.Excused, f)
 		return
@@ -51,10 +57,14 @@ func (r *Result) add(f Finding) {
 	r.Verdict = Violated
 }
 
+const longestSummary = 2000 // further doubts go unsaid
+
 // doubt makes the result inconclusive, unless it has a violation.
 func (r *Result) doubt(format string, args ...any) {
 	r.Verdict = max(r.Verdict, Inconclusive)
-	r.Summary += "; " + fmt.Sprintf(format, args...)
+	if len(r.Summary) < longestSummary {
+		r.Summary += "; " + fmt.Sprintf(format, args...)
+	}
 }
 
 // All runs every check that applies to h. The search for a linearization may

@@ -214,6 +214,16 @@ func TestRegisterOutOfTimeIsInconclusive(t *testing.T) {
 	}
 }
 
+func TestRegisterSearchesInBoundedMemory(t *testing.T) {
+	var h history.History
+	for i := range time.Duration(50_000) { // each overlaps the next, so there is nowhere to cut
+		h.Accesses = append(h.Accesses, write(i, i+1, 1, 1))
+	}
+	if r := check.Register(&h, time.Minute); r.Verdict != check.Inconclusive || !strings.Contains(r.Summary, "over 256 MiB") {
+		t.Errorf("got %v: %s", r.Verdict, r.Summary)
+	}
+}
+
 func TestRegisterFindsOneBadAnswerInALongHistory(t *testing.T) {
 	h := history.History{Run: run}
 	for i := range time.Duration(20_000) {

@@ -41,6 +41,8 @@ func OneHolder(h *history.History) Result {
 	return r
 }
 
+const shownHolders = 3 // of a semaphore, the latest
+
 // Semaphore checks that no more leases than a semaphore has permits are valid
 // at once, whichever permits they name, and that they name real ones.
 // [TokenOrder] and [OneHolder] check each permit as a lock of its own.
@@ -67,9 +69,10 @@ func Semaphore(h *history.History) Result {
 			holders := append(slices.Clone(valid), lease)
 			all := lease.Valid()
 			f := Finding{What: fmt.Sprintf("%q: %d holders of %d permits", name, len(holders), lease.Permits), At: lease.Return}
-			for _, holder := range holders {
-				all.End = min(all.End, holder.Until)
-				f.Records = append(f.Records, holder)
+			for i, holder := range holders {
+				if all.End = min(all.End, holder.Until); i >= len(holders)-shownHolders {
+					f.Records = append(f.Records, holder)
+				}
 			}
 			f.Excuse = needs.overlap(all, holders...)
 			r.add(f)

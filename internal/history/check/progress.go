@@ -70,7 +70,7 @@ func Progress(h *history.History) Result {
 type named struct {
 	name string
 	wait history.Span
-	history.Acquire
+	*history.Acquire
 }
 
 func waits(h *history.History) []named {
@@ -79,7 +79,8 @@ func waits(h *history.History) []named {
 		lastStart[start.Client] = max(lastStart[start.Client], start.At)
 	}
 	var all []named
-	for _, a := range h.Acquires {
+	for i := range h.Acquires {
+		a := &h.Acquires[i]
 		wait := history.Span{Start: a.Call, End: a.Return}
 		if a.Outcome == history.Unknown && a.Call >= lastStart[a.Client] {
 			wait.End = h.Run.End // its client was not killed, so the call hung
@@ -110,7 +111,7 @@ func measure(name string, acquires []named, window history.Span) demand {
 		case a.Outcome == history.OK && a.Until > a.Return:
 			d.granted = min(d.granted, a.Return)
 		case a.Call < window.End:
-			d.failures = append(d.failures, a.Acquire)
+			d.failures = append(d.failures, *a.Acquire)
 		}
 		d.asked += a.wait.Within(rest)
 		rest.Start = max(rest.Start, a.wait.End)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync/atomic"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -27,8 +28,11 @@ func Register(h *history.History, timeout time.Duration) Result {
 	deadline := time.Now().Add(timeout)
 	for resource, accesses := range groups(h.Accesses, resourceOf) {
 		for _, part := range split(operations(accesses)) {
-			// Porcupine takes 0 for no limit.
-			verdict, info := porcupine.CheckOperationsVerbose(part.model(), part.ops, max(time.Until(deadline), 1))
+			verdict, info, fits := part.search(searchMemory, max(time.Until(deadline), 1)) // Porcupine takes 0 for no limit
+			if !fits {
+				r.doubt("%q: %d accesses overlap so much that a search needs over %d MiB", resource, len(part.ops), searchMemory>>20)
+				break
+			}
 			if verdict == porcupine.Illegal {
 				r.add(part.witness(resource, info))
 			}
@@ -112,11 +116,40 @@ func split(ops []porcupine.Operation) []part {
 	return parts
 }
 
-func (p part) model() porcupine.Model {
-	return porcupine.Model{
-		Init: func() any { return register{p.before.Value, p.before.Token, p.before.Token} },
-		Step: func(state, input, _ any) (bool, any) { return state.(register).step(input.(history.Access)) },
+const searchMemory = 256 << 20
+
+// search gives up where Porcupine would outgrow memory. For each step that
+// it takes it keeps a bit for every access, and for each of the accesses that
+// are open together it may keep two whole orders.
+func (p part) search(memory int64, timeout time.Duration) (_ porcupine.CheckResult, _ porcupine.LinearizationInfo, fits bool) {
+	n := int64(len(p.ops))
+	var steps atomic.Int64
+	if steps.Store((memory - 16*n*p.width()) / (n/8 + 200)); steps.Load() < n {
+		return porcupine.Unknown, porcupine.LinearizationInfo{}, false
 	}
+	verdict, info := porcupine.CheckOperationsVerbose(porcupine.Model{
+		Init: func() any { return register{p.before.Value, p.before.Token, p.before.Token} },
+		Step: func(state, input, _ any) (bool, any) {
+			legal, next := state.(register).step(input.(history.Access))
+			return legal && steps.Add(-1) >= 0, next
+		},
+	}, p.ops, timeout)
+	return verdict, info, steps.Load() >= 0
+}
+
+// width returns the most accesses that are open at once.
+func (p part) width() int64 {
+	returns := make([]int64, len(p.ops))
+	for i, op := range p.ops {
+		returns[i] = op.Return
+	}
+	slices.Sort(returns)
+	most := 0
+	for i, op := range p.ops {
+		closed, _ := slices.BinarySearch(returns, op.Call)
+		most = max(most, i+1-closed)
+	}
+	return int64(most)
 }
 
 // witness returns the first access that the longest linearization could not
