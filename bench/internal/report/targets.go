@@ -49,6 +49,8 @@ func targets() []target {
 		{"64 callers, stretch goal", atLeast, 10, speedUp(64)},
 		{"256 callers, stretch goal", atLeast, 15, speedUp(256)},
 		{"20 ms link: round trips an acquire, median", atMost, 1.35, figure(scenario.Link, result.RoundTrips)},
+		{"100,000 callers: cycles, × the usual", atLeast, 0.5, within(scenario.Overload, result.Cycles, result.UsualCycles)},
+		{"100,000 callers: renewing leases lost", atMost, 0, figure(scenario.Overload, result.Lost)},
 
 		{"16 contenders: grants, × the faster polling redsync", atLeast, 0.9, againstPolling(result.Cycles)},
 		{"16 contenders: p99 wait, × that redsync's", atMost, 1.0 / 3, againstPolling(result.AcquireP99)},

@@ -13,6 +13,7 @@ const (
 	CycleP99     Metric = "cycle_p99_ms"
 	CycleWorst   Metric = "cycle_worst_ms"
 	HealthyP99   Metric = "healthy_cycle_p99_ms"
+	UsualCycles  Metric = "usual_cycles_per_s"
 	Failed       Metric = "failed_calls"
 	Gap          Metric = "longest_gap_ms"
 	TwoHolders   Metric = "two_holders"
@@ -46,7 +47,7 @@ const (
 var titles = map[Metric]string{
 	Cycles: "Cycles/s", AcquireP50: "Acquire p50, ms", AcquireP99: "Acquire p99, ms", AcquireWorst: "Worst acquire, ms",
 	CycleP50: "p50, ms", CycleP99: "p99, ms", CycleWorst: "Worst, ms", HealthyP99: "Healthy p99, ms",
-	Failed: "Failed calls", Gap: "Longest gap, ms", TwoHolders: "Two holders", Jain: "Jain index",
+	UsualCycles: "Usual cycles/s", Failed: "Failed calls", Gap: "Longest gap, ms", TwoHolders: "Two holders", Jain: "Jain index",
 	Calls: "Calls a grant", Commands: "Commands a grant", ClientCPU: "Client µs a grant", ServerCPU: "Server µs a grant",
 	Allocated: "Bytes allocated a grant", Memory: "Memory, KiB",
 	RoundTrip: "Bare round trip, ms", RoundTrips: "Round trips an acquire",
@@ -61,4 +62,6 @@ var titles = map[Metric]string{
 func (m Metric) Title() string { return titles[m] }
 
 // HigherIsBetter tells the metric's direction.
-func (m Metric) HigherIsBetter() bool { return m == Cycles || m == Jain || m == OneRound }
+func (m Metric) HigherIsBetter() bool {
+	return m == Cycles || m == UsualCycles || m == Jain || m == OneRound
+}

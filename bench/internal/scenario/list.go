@@ -17,6 +17,7 @@ const (
 	Clients        = "clients-64"
 	Contended      = "contended"
 	HandOver       = "hand-over"
+	Overload       = "overload"
 	Link           = "link-20ms"
 	Frozen         = "one-frozen"
 	Dead           = "two-dead"
@@ -86,6 +87,13 @@ func throughput() []Scenario {
 		Compared: metrics{result.RoundTrips},
 		Peers:    everyLock(), Repeated: names{peer.Redfence},
 		run: slowLink,
+	}, Scenario{
+		Name: Overload, Title: humanize.Comma(crowd) + " callers of one client, beside renewing leases",
+		About: fmt.Sprintf("The callers all start at once, and every cycle takes a new name. Meanwhile the client renews %d leases with a TTL of %v. "+
+			"The usual rate is that of %d callers on the same client, just before.", crowdLeases, crowdTTL, usualCrowd),
+		Columns: metrics{result.Cycles, result.UsualCycles, result.Lost, result.Failed, result.Gap, result.AcquireWorst},
+		Peers:   names{peer.Redfence}, Repeated: names{peer.Redfence}, Harmless: true, Heavy: true,
+		run: overload,
 	})
 }
 
