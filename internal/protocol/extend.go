@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/clock"
@@ -76,7 +77,7 @@ func (e *extension) count(rs replies) {
 	case rs.count(wire.Refilled, wire.Refused) >= c.blocking:
 		l.abandon(c.keysGone(rs))
 		e.finish(l.Cause)
-	case rs.count(wire.Refilled, wire.Spoilt) > 0 && e.repeats < maxRepeats:
+	case (rs.count(wire.Refilled, wire.Spoilt) > 0 || slices.ContainsFunc(rs, wire.Reply.Repeated)) && e.repeats < maxRepeats:
 		e.repeats++
 		e.lengthenKeys()
 	default:
