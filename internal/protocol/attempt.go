@@ -149,7 +149,7 @@ func (a *Acquire) fail(rs replies, byMarks bool) {
 		return
 	}
 	err := a.c.noQuorum(rs)
-	if failed, ok := errors.AsType[*QuorumError](err); ok && rs.heard() == quorum.Won {
+	if failed, ok := errors.AsType[*QuorumError](err); ok && rs.heard() != quorum.Lost {
 		failed.Reason, failed.split = "too few masters confirmed the token", true
 	}
 	a.yield(err)

@@ -3,6 +3,7 @@ package protocol
 import (
 	"container/list"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/internal/wire"
@@ -147,9 +148,13 @@ func (a *Acquire) depart() {
 		return
 	case a.Lease != nil && l.behind.Len() > 0:
 		l.reason = &HeldError{Name: a.Lease.Names[0], Owner: a.Owner, Left: a.TTL}
-		// Those for whom there is room too go side by side.
+		// Those for whom there is room too go side by side. They start in their
+		// order, since the first that is refused heads the line again.
+		var along []*Acquire
 		for l.behind.Len() > 0 && (a.Shared || a.passOn(l.behind.Front().Value.(*Acquire))) {
-			next := l.pop()
+			along = append(along, l.pop())
+		}
+		for _, next := range slices.Backward(along) {
 			next.line = nil
 			defer next.talk()
 		}
