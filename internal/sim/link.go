@@ -111,10 +111,13 @@ func (f *flight) arrive(original bool) {
 	}
 	call := wire.Call{Err: errRefused}
 	if !s.down {
+		var before *master.Master
 		if w.calls++; w.tap != nil {
-			w.tap(f)
+			before = s.at().Fork()
 		}
-		call = w.eval(s.at(), &f.Batch, f.call)
+		if call = w.eval(s.at(), &f.Batch, f.call); w.tap != nil {
+			w.tap(f, before, call)
+		}
 		if w.observe(f, call); !original && !w.crowd {
 			w.eachHolder(w.tryRival)
 		}

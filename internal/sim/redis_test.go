@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,50 +31,60 @@ type outcome struct {
 // The calls of seeded runs are also played on redis-server, each from the state
 // that it met. Seeds are added until each rare answer has been compared.
 func TestSimulatedMasterAgreesWithRedis(t *testing.T) {
-	const each = 8 // calls for each kind of request and answer, in each run
+	const each = 30 // calls for each kind of request and answer
 	server, vm := locktest.NewBed(t, 1).Redis[0], newVM(t)
 	script := redis.NewScript(strings.Replace(harness, "\nSCRIPT\n", "\n"+wire.Script+"\n", 1))
-	missing, compared := map[answer]bool{}, 0
-	for a := range answerBranches {
-		missing[a] = true
-	}
+	missing, seen, compared := maps.Clone(answerBranches), map[answer]int{}, 0
 	for seed := uint64(1); len(missing) > 0; seed++ {
-		if seed > 100 {
+		if seed > 1000 {
 			t.Fatalf("never compared: %v", missing)
 		}
-		w, seen := seededWorld(vm, seed), map[answer]int{}
+		w := seededWorld(vm, seed)
+		if seed > 5 && !mayShow(&w.plan, missing) {
+			continue
+		}
 		w.callLimit = 1000
-		w.tap = func(f *flight) {
-			before := f.server.at().Fork()
-			before.PageSize = 1 << 30 // as the server has it, for so few keys
-			got := playSimulated(t, vm, before.Fork(), f.call)
-			_, answers, _ := f.Decode(got.reply)
-			fresh := len(answers) == 0
-			for _, a := range answers {
-				kind := answer{a.Request.Kind, a.Reply.Status}
-				seen[kind]++
-				fresh = fresh || seen[kind] <= each
+		w.tap = func(f *flight, before *master.Master, result wire.Call) {
+			kinds := make([]answer, max(len(result.Answers), 1)) // a call with no answers is a kind too
+			for i, a := range result.Answers {
+				kinds[i] = answer{a.Request.Kind, a.Reply.Status}
 			}
-			// A cursor means nothing to another server.
-			scans := slices.ContainsFunc(f.Requests, func(r *wire.Request) bool { return r.Kind == wire.KindScan })
-			if !fresh || scans && !slices.Contains(f.call, any(wire.FirstPage)) {
+			if !slices.ContainsFunc(kinds, func(k answer) bool { return seen[k] < each }) || resumesScan(f.call) {
 				return
 			}
+			before.PageSize = 1 << 30 // as in the harness
 			want := playReal(t, server, script, before, f.call)
-			if scans {
-				got.reply, want.reply = unordered(got.reply), unordered(want.reply)
-			}
-			if !reflect.DeepEqual(got, want) {
+			if got := playSimulated(t, vm, before, f.call); !reflect.DeepEqual(got, want) {
 				t.Fatalf("seed %d, call %v:\nsimulated    %+v\nredis-server %+v", seed, f.call, got, want)
 			}
 			compared++
-			for _, a := range answers {
-				delete(missing, answer{a.Request.Kind, a.Reply.Status})
+			for _, k := range kinds {
+				seen[k]++
+				delete(missing, k)
 			}
 		}
 		w.run()
 	}
 	t.Logf("compared %d calls", compared)
+}
+
+// mayShow spares the runs that are slow, or that cannot have the answers which are still missing.
+func mayShow(p *plan, missing map[answer]branch) bool {
+	for a := range missing {
+		switch {
+		case a.kind == wire.KindUpgrade || a == answer{wire.KindFence, wire.Refused}:
+			if p.upgrades {
+				return true
+			}
+		case a.kind == wire.KindRegroup:
+			if p.climate == regrouping {
+				return true
+			}
+		case p.climate == stormy && !p.crowd:
+			return true
+		}
+	}
+	return false
 }
 
 func contents(m *master.Master) map[string]master.Content {
@@ -88,8 +99,11 @@ func playSimulated(t *testing.T, vm *master.VM, m *master.Master, call []any) ou
 	o := outcome{published: []any{}}
 	m.Publish = func(channel, message string) { o.published = append(o.published, channel+" "+message) }
 	var err error
-	o.reply, err = vm.Eval(m, call)
-	locktest.Must(t, err)
+	if o.reply, err = vm.Eval(m, call); wire.Is[master.ServerError](err) {
+		o.reply = master.ServerError(err.Error())
+	} else {
+		locktest.Must(t, err)
+	}
 	o.keys = contents(m)
 	return o
 }
@@ -111,6 +125,9 @@ func playReal(t *testing.T, server *redis.Client, script *redis.Script, from *ma
 	locktest.Must(t, err)
 
 	o := outcome{parts[0], parts[1].([]any), map[string]master.Content{}}
+	if err, failed := o.reply.(error); failed {
+		o.reply = master.ServerError(err.Error())
+	}
 	for _, raw := range parts[2].([]any) {
 		key := raw.([]any)
 		c := master.Content{Type: key[1].(string), Text: key[2].(string), Left: time.Duration(key[4].(int64)) * time.Millisecond}
@@ -125,16 +142,14 @@ func playReal(t *testing.T, server *redis.Client, script *redis.Script, from *ma
 	return o
 }
 
-func unordered(reply any) []string {
-	list, ok := reply.([]any)
-	if !ok {
-		return []string{fmt.Sprintf("%#v", reply)}
+// resumesScan finds a cursor, which would mean nothing to another server.
+func resumesScan(call []any) bool {
+	for i, arg := range call {
+		if arg == any(string(wire.KindScan)) && call[i+2] != any(wire.FirstPage) {
+			return true
+		}
 	}
-	var all []string
-	for _, item := range list {
-		all = append(all, unordered(item)...)
-	}
-	return slices.Sorted(slices.Values(all))
+	return false
 }
 
 // The test above gives the server the simulated INFO, so that is compared here.

@@ -23,7 +23,7 @@ func newVM(t *testing.T) *master.VM {
 
 func TestSeedsGiveTheSameTotalsWithAnyNumberOfWorkers(t *testing.T) {
 	run := func(workers int) Totals {
-		sum, err := Campaign{First: 1, Last: 3, Workers: workers, After: func(_ Totals, report string) bool {
+		sum, err := Campaign{First: 3, Last: 5, Workers: workers, After: func(_ Totals, report string) bool {
 			if report != "" {
 				t.Error(report)
 			}

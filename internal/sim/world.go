@@ -12,6 +12,7 @@ import (
 	"github.com/redfence/redfence/internal/history"
 	"github.com/redfence/redfence/internal/history/check"
 	"github.com/redfence/redfence/internal/sim/master"
+	"github.com/redfence/redfence/internal/wire"
 )
 
 const (
@@ -29,8 +30,8 @@ type world struct {
 	plan
 	dice
 	vm    *master.VM
-	trace io.Writer     // may be nil
-	tap   func(*flight) // sees each call before it runs; may be nil
+	trace io.Writer                                                // may be nil
+	tap   func(f *flight, before *master.Master, result wire.Call) // sees each call that has run; may be nil
 
 	now    time.Duration // the true time
 	events events

@@ -93,7 +93,7 @@ func (m *Master) hmget(a args) lua.LValue {
 }
 
 func (m *Master) hgetAll(a args) lua.LValue {
-	return a.vm.pairs(m.typed(a.text(0), kindHash).all())
+	return a.vm.pairs(byName(m.typed(a.text(0), kindHash).all()))
 }
 
 func (m *Master) hset(a args) lua.LValue {

@@ -42,7 +42,7 @@ type process struct {
 type entry struct {
 	kind    kind
 	text    lua.LValue
-	items   []item // a hash's fields as they were added, or a sorted set's members in order
+	items   []item // a hash's fields, or a sorted set's members in order
 	expires int64  // in milliseconds, or 0
 }
 

@@ -50,8 +50,14 @@ func (m *Master) page(items []item, a args, at int, list func([]item) *lua.LTabl
 	})
 	reply := a.vm.list(2)
 	reply.Append(lua.LString(strconv.Itoa(int(next))))
-	reply.Append(list(items))
+	reply.Append(list(byName(items)))
 	return reply
+}
+
+// byName sorts items in place. Where the server promises no order, this is as good as any.
+func byName(items []item) []item {
+	slices.SortFunc(items, func(a, b item) int { return cmp.Compare(a.name, b.name) })
+	return items
 }
 
 // place is above 0, and differs for names whose checksums do.

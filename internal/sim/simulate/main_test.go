@@ -9,7 +9,7 @@ import (
 
 func TestLastLineSumsUp(t *testing.T) {
 	var out strings.Builder
-	if err := run([]string{"-seeds", " 2 ", "-branches"}, &out, io.Discard); err != nil {
+	if err := run([]string{"-seeds", " 3 ", "-branches"}, &out, io.Discard); err != nil {
 		t.Fatal(err, &out)
 	}
 	if !regexp.MustCompile(`Confirm\n(?s:.*)\ngrants=[1-9]\d* faults=\d+ violations=0 digest=[0-9a-f]{16}\n$`).MatchString(out.String()) {

@@ -3,12 +3,33 @@
 -- The script's text takes the place of the word in capitals below.
 --
 -- A millisecond of the script's is 1,000 seconds here, so no key ages meanwhile.
+-- A scan has one page, and what has no order is sorted.
 
 local SCALE, real, given = 1000000, redis, cjson.decode(table.remove(ARGV))
 local published = {}
 
 local function scaled(ms)
   return tonumber(ms) > 0 and ms * SCALE + SCALE / 2 or ms
+end
+
+-- sorted orders a list of items that each have `width` parts.
+local function sorted(list, width)
+  local items, result = {}, {}
+  for i = 1, #list, width do
+    items[#items + 1] = {unpack(list, i, i + width - 1)}
+  end
+  table.sort(items, function(a, b) -- by bytes, whatever the locale
+    local i = 1
+    while string.byte(a[1], i) and string.byte(a[1], i) == string.byte(b[1], i) do
+      i = i + 1
+    end
+    return (string.byte(a[1], i) or -1) < (string.byte(b[1], i) or -1)
+  end)
+  for _, item in ipairs(items) do
+    result[#result + 1] = item[1]
+    result[#result + 1] = item[2]
+  end
+  return result
 end
 
 local function through(call)
@@ -21,6 +42,12 @@ local function through(call)
       return given.Info[args[2] or 'default']
     elseif name == 'PUBLISH' then
       published[#published + 1] = args[2] .. ' ' .. args[3]
+    elseif name == 'SCAN' or name == 'HSCAN' then
+      args[#args] = 1000000 -- its COUNT
+      local page = call(unpack(args))
+      return page.err and page or {page[1], sorted(page[2], name == 'SCAN' and 1 or 2)}
+    elseif name == 'HGETALL' then
+      return sorted(call(...), 2)
     elseif name == 'PEXPIRE' then
       args[3] = scaled(args[3])
     elseif name == 'SET' then
