@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -125,7 +126,7 @@ func (b *bubble) silence(match func(*pipe) bool) {
 func (b *bubble) holding() (n int) {
 	b.change(func() {
 		for i := range b.masters {
-			if b.masters[i].Now = time.Now().UnixMicro(); b.masters[i].Has(name) {
+			if b.masters[i].Now = time.Now().UnixMicro(); slices.Contains(b.masters[i].Keys(), name) {
 				n++
 			}
 		}

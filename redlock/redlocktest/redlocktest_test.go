@@ -37,11 +37,11 @@ func TestKillRestartAndPause(t *testing.T) {
 			locktest.Must(t, g.Kill(0))
 			locktest.AwaitState(t, c, redlock.Down, 0)
 			locktest.Must(t, g.Restart(0))
-			locktest.AwaitState(t, c, redlock.SittingOut, 0)
+			locktest.AwaitState(t, c, redlock.Voting, 0)
 			locktest.Must(t, g.Pause(1))
 			locktest.AwaitState(t, c, redlock.Down, 1)
 
-			// This needs the first lease to expire and master 0 to rejoin.
+			// This needs the first lease to expire, and master 0 to vote.
 			second, err := c.Acquire(locktest.Context(t), "job")
 			locktest.Must(t, err)
 			if second.Token() <= first.Token() {

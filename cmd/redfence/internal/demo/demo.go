@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/redfence/redfence/cmd/redfence/internal/admin"
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/redlock"
 	"github.com/redfence/redfence/redlock/redlocktest"
@@ -33,10 +32,6 @@ func Run(ctx context.Context, out io.Writer, masters *redlocktest.Group) (err er
 		return err
 	}
 	defer func() { err = errors.Join(err, s.client.Close()) }()
-	// On a busy machine a master could miss the first grant, and would then sit out.
-	if _, err := admin.AwaitAll(ctx, s.client, 0, func(string, ...any) {}); err != nil {
-		return err
-	}
 	for _, scene := range []func(context.Context) error{s.oversleep, s.loseTwo, s.restartOne} {
 		fmt.Fprintln(out)
 		if err := scene(ctx); err != nil {
@@ -90,25 +85,33 @@ func (s *story) loseTwo(ctx context.Context) error {
 }
 
 func (s *story) restartOne(ctx context.Context) error {
-	const restarted = 3
+	const restarted, other = 3, 0
+	dave, err := s.lock(ctx, "Dave", redlock.WithAutoRenew())
+	if err != nil {
+		return err
+	}
 	if err := s.masters.Restart(restarted); err != nil {
 		return err
 	}
-	for {
-		// The client takes a moment to notice that a failed master is back.
+	for start := time.Now(); ; time.Sleep(5 * time.Millisecond) {
 		states, err := s.client.Status(ctx)
 		if states == nil {
 			return err
 		}
-		switch state := states[restarted]; state.State {
-		case redlock.SittingOut:
-			s.say("Master 4 restarts empty. It may have forgotten a vote, so it sits out for another %v.", state.Left.Round(time.Second))
-			return nil
-		case redlock.Voting:
-			return errors.New("the restarted master did not sit out")
+		if states[restarted].State == redlock.Voting {
+			s.say("Master 4 restarts empty. It gets Dave's lock from the others, and votes again after %v.", time.Since(start).Round(time.Millisecond))
+			break
 		}
-		time.Sleep(20 * time.Millisecond)
 	}
+
+	if err := s.masters.Kill(other); err != nil {
+		return err
+	}
+	if _, err := s.client.TryAcquire(ctx, name); !errors.Is(err, redlock.ErrHeld) {
+		return errors.Join(errors.New("the second holder was not refused"), err)
+	}
+	s.say("Master 1 is killed, so master 4's vote is needed. Erin asks for %q: refused, since Dave holds it.", name)
+	return dave.Release(ctx)
 }
 
 func (s *story) lock(ctx context.Context, who string, opts ...redlock.LockOption) (*redlock.Lease, error) {
