@@ -46,7 +46,7 @@ var commandMutants = []mutant{
 		{regroupGo, "probe, stands, func", "probe, func(i int, m wire.Reply) bool { return stands(i, m) || true }, func"},
 	}},
 	{"regroup's seal check on opening", "./cmd/redfence/internal/admin", "TestALateOpenDoesNotApplyToALaterSeal", []edit{
-		{"internal/wire/lua/regroup.lua", "size == SEALED and since == tonumber(ARGV[at + 1]) and id == ARGV[at + 2]", "true"},
+		{"internal/wire/lua/regroup.lua", "size == SEALED and sits_out_since(ARGV[at + 1]) and id == ARGV[at + 2]", "true"},
 	}},
 	{"regroup's floor from the clock", "./cmd/redfence/internal/admin", "TestTheFloorIsPastTheClockWhenNoCounterIsHeard", []edit{
 		{regroupGo, "max(s.highest, s.clock, summarize(r.seals).clock)", "s.highest"},

@@ -3,16 +3,17 @@ package main
 const (
 	lock = "./redlock"
 
-	rulesLua  = "internal/wire/lua/rules.lua"
-	lockLua   = "internal/wire/lua/lock.lua"
-	aloneLua  = "internal/wire/lua/alone.lua"
-	heldLua   = "internal/wire/lua/held.lua"
-	stateLua  = "internal/wire/lua/state.lua"
-	rejoinLua = "internal/wire/lua/rejoin.lua"
-	queueLua  = "internal/wire/lua/queue.lua"
-	attemptGo = "internal/protocol/attempt.go"
-	extendGo  = "internal/protocol/extend.go"
-	rejoinGo  = "internal/protocol/rejoin.go"
+	rulesLua   = "internal/wire/lua/rules.lua"
+	lockLua    = "internal/wire/lua/lock.lua"
+	aloneLua   = "internal/wire/lua/alone.lua"
+	heldLua    = "internal/wire/lua/held.lua"
+	stateLua   = "internal/wire/lua/state.lua"
+	examineLua = "internal/wire/lua/examine.lua"
+	rejoinLua  = "internal/wire/lua/rejoin.lua"
+	queueLua   = "internal/wire/lua/queue.lua"
+	attemptGo  = "internal/protocol/attempt.go"
+	extendGo   = "internal/protocol/extend.go"
+	rejoinGo   = "internal/protocol/rejoin.go"
 )
 
 var noConfirm = []edit{{"quorum/ballot.go", "if v == b.candidate {", "if v != 0 {"}}
@@ -33,11 +34,10 @@ var lockMutants = []mutant{
 		{attemptGo, "c.Random.Uint64", "func() uint64 { return c.ID }"},
 	}},
 	{"sitting out", lock, "TestRuleRestartedMasterSitsOut", []edit{
-		{rejoinGo, "m.State.SitsOut() && (", "m.State.SitsOut() && (true || "},
-		{rejoinGo, "(cold || was.Age", "(true || was.Age"},
+		{rejoinGo, "r.forced == r.begun ||", "true ||"},
 	}},
 	{"the run_id check", lock, "TestLostStateNeverGivesTwoHolders", []edit{
-		{stateLua, "forgot = id ~= stored_id", "forgot = not stored_id"},
+		{examineLua, "if id == run_id then", "if run_id then"},
 	}},
 	{"the max TTL in Extend", lock, "TestRuleExtendKeepsToTheMaxTTL", []edit{
 		{extendGo, "e.ttl, err = l.c.CheckTTL(ttl)", "e.ttl = ttl"},
@@ -46,16 +46,17 @@ var lockMutants = []mutant{
 		{rejoinGo, "cold || s.voting < c.blocking", "cold"},
 	}},
 	{"the since check in Admit", lock, "TestRuleAdmitChecksSince", []edit{
-		{rejoinLua, "since ~= tonumber(ARGV[at])", "false"},
+		{rejoinLua, "if not sits_out_since(ARGV[at]) then", "if not since then"},
 	}},
 	{"the age read before the survey", lock, "TestRuleSurveyFollowsTheAgeRead", []edit{
-		{rejoinGo, "r.ask(wire.Hello(), replies.complete, r.survey)", "r.ask(wire.Survey(), func(rs replies) bool { return rs.count(wire.Pending) <= 1 }, func(early replies) {\n" +
-			"r.ask(wire.Hello(), replies.complete, func(before replies) {\nr.before = before\n" +
-			"for i := range early { if early[i].Status == wire.Pending { early[i] = wire.Reply{Status: wire.Numbers, State: &wire.State{Since: 1}, Detail: &wire.Detail{Numbers: []int64{0, 0}}} } }\nr.admit(early) }) })"},
+		{rejoinGo, "r.ask(wire.Hello(), replies.complete, func(before replies) {\n\t\tr.before, r.paused = before, r.survey\n\t\tr.resume()\n\t})",
+			"r.ask(wire.Survey(), func(rs replies) bool { return rs.count(wire.Pending) <= 1 }, func(early replies) {\n" +
+				"r.ask(wire.Hello(), replies.complete, func(before replies) {\nr.before = before\n" +
+				"for i := range early { if early[i].Status == wire.Pending { early[i] = wire.Reply{Status: wire.Numbers, State: before[i].State, Detail: &wire.Detail{Numbers: []int64{0, 0}}} } }\nr.admit(early) }) })"},
 		{rejoinGo, "cold := c.mayBeCold() &&", "cold := r.wasCold &&"},
 	}},
 	{"waiting for a majority of voters", lock, "TestRuleFirstAcquireWaitsForVoters", []edit{
-		{"internal/protocol/acquire.go", "if a.c.group.ready {", "if true {"},
+		{"internal/protocol/acquire.go", "case g.ready:", "case true:"},
 	}},
 	{"the old validity in Extend", lock, "TestRuleExtendNeedsTheOldValidity", []edit{
 		{extendGo, "case l.Check() != nil:", "case l.Cause != nil:"},
@@ -73,7 +74,7 @@ var lockMutants = []mutant{
 		{lockLua, "if mine(values[n], attempt or ARGV[i + shift])", "if true"},
 	}},
 	{"the key check in a lone Release", lock, "TestRuleReleaseChecksTheKey", []edit{
-		{aloneLua, "mine(value, ARGV[8])", "true"},
+		{aloneLua, "mine(value, ARGV[9])", "true"},
 	}},
 	{"no vote while sitting out", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
 		{rulesLua, "if since then\n    return SITS_OUT, SITS_OUT", "if false then\n    return SITS_OUT, SITS_OUT"},
