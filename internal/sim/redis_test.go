@@ -35,15 +35,11 @@ func TestSimulatedMasterAgreesWithRedis(t *testing.T) {
 	server, vm := locktest.NewBed(t, 1).Redis[0], newVM(t)
 	script := redis.NewScript(strings.Replace(harness, "\nSCRIPT\n", "\n"+wire.Script+"\n", 1))
 	missing, seen, compared := maps.Clone(answerBranches), map[answer]int{}, 0
-	for seed := uint64(1); len(missing) > 0; seed++ {
-		if seed > 1000 {
+	for seed := uint64(1); seed <= 4 || len(missing) > 0; seed++ {
+		if seed > 100 {
 			t.Fatalf("never compared: %v", missing)
 		}
-		w := seededWorld(vm, seed)
-		if seed > 5 && !mayShow(&w.plan, missing) {
-			continue
-		}
-		w.callLimit = 1000
+		w := variedWorld(vm, seed)
 		w.tap = func(f *flight, before *master.Master, result wire.Call) {
 			kinds := make([]answer, max(len(result.Answers), 1)) // a call with no answers is a kind too
 			for i, a := range result.Answers {
@@ -68,23 +64,24 @@ func TestSimulatedMasterAgreesWithRedis(t *testing.T) {
 	t.Logf("compared %d calls", compared)
 }
 
-// mayShow spares the runs that are slow, or that cannot have the answers which are still missing.
-func mayShow(p *plan, missing map[answer]branch) bool {
-	for a := range missing {
-		switch {
-		case a.kind == wire.KindUpgrade || a == answer{wire.KindFence, wire.Refused}:
-			if p.upgrades {
-				return true
-			}
-		case a.kind == wire.KindRegroup:
-			if p.climate == regrouping {
-				return true
-			}
-		case p.climate == stormy && !p.crowd:
-			return true
-		}
+// variedWorld is a short run that has every kind of request in it.
+func variedWorld(vm *master.VM, seed uint64) *world {
+	p := plan{
+		climate: stormy, masters: 3, clients: 3, callers: 2, names: 3, permits: 2, readers: 0.3, minHolds: 0.1, prefix: "app:",
+		maxTTL: 200 * time.Millisecond, latency: time.Millisecond, timeout: 20 * time.Millisecond, gap: 2 * time.Millisecond, driftFactor: 0.01,
+		length: 600 * time.Millisecond, faultEvery: 20 * time.Millisecond, aims: aims, echoing: true,
+		jobs:   []job{lockJob, tryJob, setJob, permitJob, extendJob, lookJob, lookJob, handOverJob, handOverJob},
+		faults: []fault{cut, replayCalls, replayCalls, restartEmpty, restartOld, failOver, failBack, evict, damage},
 	}
-	return false
+	switch seed % 4 {
+	case 1:
+		p.format1, p.upgrades, p.limited = true, true, true
+	case 2:
+		p.sameOwner, p.trusted = true, true
+	case 3:
+		p.climate, p.regroup, p.faults = regrouping, 2, p.faults[:4]
+	}
+	return newWorld(vm, p, newDice(seed, 0))
 }
 
 func contents(m *master.Master) map[string]master.Content {

@@ -15,8 +15,8 @@ const simulator = "the simulator"
 
 var seeds = flag.String("seeds", "1-2000", "with -sim, the seeds in which a mutant has to be caught")
 
-// simulated are the folders whose code the simulator runs.
-var simulated = []string{"internal/protocol/", "internal/wire/", "internal/transport/outbox/", "quorum/", "clock/"}
+// simulatedFolders hold the code that the simulator runs.
+var simulatedFolders = []string{"internal/protocol/", "internal/wire/", "internal/transport/outbox/", "quorum/", "clock/"}
 
 // beyondSimulator gives the reason for each rule whose loss the simulator cannot show.
 var beyondSimulator = map[string]string{
@@ -26,7 +26,7 @@ var beyondSimulator = map[string]string{
 // simulatorMutants returns each mutant of the protocol once.
 func simulatorMutants() (list []mutant) {
 	outside := func(e edit) bool {
-		return !slices.ContainsFunc(simulated, func(folder string) bool { return strings.HasPrefix(e.file, folder) })
+		return !slices.ContainsFunc(simulatedFolders, func(folder string) bool { return strings.HasPrefix(e.file, folder) })
 	}
 	for _, m := range mutants {
 		if !slices.ContainsFunc(m.edits, outside) && !slices.ContainsFunc(list, func(other mutant) bool { return slices.Equal(m.edits, other.edits) }) {
