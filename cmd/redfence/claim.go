@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -18,7 +20,9 @@ type claim struct {
 	names   []string
 	owner   string
 	permits int
+	shared  bool
 	reenter bool
+	handle  string // in place of the names
 
 	nonblock         bool
 	wait, quorumWait time.Duration
@@ -39,6 +43,8 @@ func (k *claim) defineTerms(f *pflag.FlagSet) {
 	f.Var((*duration)(&k.quorumWait), "wait-quorum", "as -n, but wait this long for a majority of the masters to vote")
 	f.Uint8VarP(&k.conflict, "conflict-exit-code", "E", exitNo, "the exit `status` if -n or -w finds the lock held")
 	f.IntVar(&k.permits, "permits", 0, "let up to this `number` of holders have the name at once")
+	f.StringVar(&k.handle, "adopt", "", "take over the lock that this `handle` stands for, in place of a name")
+	f.BoolVarP(&k.shared, "shared", "s", false, "hold the lock together with other readers, and keep writers out")
 	f.BoolP("exclusive", "x", false, "hold the lock alone, which is the default (also -e)")
 	f.BoolP("e", "e", false, "")
 	f.Lookup("e").Hidden = true
@@ -53,9 +59,21 @@ func (k *claim) defineTerms(f *pflag.FlagSet) {
 	})
 }
 
+func (k *claim) adopts() bool { return k.flags.Changed("adopt") }
+
+// size returns the bytes of the names, one a line.
+func (k *claim) size() int {
+	return len(strings.Join(slices.Compact(slices.Sorted(slices.Values(k.names))), "\n"))
+}
+
 // settle checks the flags of defineTerms against one another.
 func (k *claim) settle() error {
+	exclusive := k.flags.Changed("exclusive") || k.flags.Changed("e")
 	switch waitsForQuorum := k.flags.Changed("wait-quorum"); {
+	case k.shared && exclusive:
+		return usage("-s and -x exclude each other")
+	case k.adopts() && (len(k.names) > 0 || k.shared || exclusive || k.flags.Changed("permits") || k.reenter):
+		return usage("the handle says which lock it is, so --adopt takes no name, -s, -x, --permits or --reenter")
 	case k.nonblock && k.wait > 0:
 		return usage("-n and -w exclude each other; to wait only for a quorum, use --wait-quorum")
 	case waitsForQuorum && k.wait > 0:
@@ -66,15 +84,21 @@ func (k *claim) settle() error {
 	return nil
 }
 
-func (k *claim) request(client *redlock.Client, outer *nest.Nest) runner.Request {
-	q := runner.Request{Client: client, Names: k.names, Wait: k.wait, QuorumWait: k.quorumWait}
+// tryTime bounds one try at adopting, which meets the masters, gets their votes and confirms them.
+func tryTime(c *connection) time.Duration { return 3 * c.NodeTimeout }
+
+func (k *claim) request(c *connection, client *redlock.Client, outer *nest.Nest) runner.Request {
+	q := runner.Request{Client: client, Names: k.names, Handle: k.handle, TryTime: tryTime(c), Wait: k.wait, QuorumWait: k.quorumWait}
 	if k.owner != "" {
 		q.Options = append(q.Options, redlock.WithOwner(k.owner))
 	}
 	if k.flags.Changed("permits") {
 		q.Options = append(q.Options, redlock.WithPermits(k.permits))
 	}
-	if want := (nest.Want{Names: k.names, Permits: k.permits, Reenter: k.reenter}); outer.MayHold(want) {
+	if k.shared {
+		q.Options = append(q.Options, redlock.WithShared())
+	}
+	if want := (nest.Want{Names: k.names, Permits: k.permits, Shared: k.shared, Reenter: k.reenter}); outer.MayHold(want) {
 		q.Check = func(ctx context.Context) error { return outer.Check(ctx, client, want) }
 	}
 	return q

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 const (
 	defaultTTL      = 10 * time.Second
 	watchdogCommand = "watchdog"
+	raisingMaxTTL   = "raising --max-ttl, on every client, makes a restarted master sit out for that long"
 	// Linux passes on no variable of more than 128 KiB.
 	maxNamesSize = 128<<10 - len("REDFENCE_LOCK=\x00")
 )
@@ -27,7 +27,10 @@ type job struct {
 	ttl, grace  time.Duration // negative unless set
 	holdAtLeast time.Duration
 	command     []string
-	nest        *nest.Nest // set by withRunner
+
+	// Set by withRunner.
+	nest        *nest.Nest
+	driftFactor float64
 }
 
 func newJob(cmd *cobra.Command) *job {
@@ -42,32 +45,39 @@ func newJob(cmd *cobra.Command) *job {
 
 // withRunner runs fn with a runner that catches signals, and the request for its lock.
 func (j *job) withRunner(c *connection, fn func(*runner.Runner, runner.Request) error) error {
-	if size := len(strings.Join(slices.Compact(slices.Sorted(slices.Values(j.names))), "\n")); size > maxNamesSize {
-		return usage("the names have %d bytes together, and REDFENCE_LOCK can pass at most %d to the command: use fewer or shorter names", size, maxNamesSize)
+	if j.size() > maxNamesSize {
+		return usage("the names have %d bytes together, and REDFENCE_LOCK can pass at most %d to the command: use fewer or shorter names", j.size(), maxNamesSize)
 	}
 	r := &runner.Runner{Command: j.command, HoldAtLeast: j.holdAtLeast, Watchdog: []string{watchdogCommand}, Say: say}
 	defer r.Close()
-	return c.withClient(func(client *redlock.Client) (err error) {
-		if j.ttl < 0 {
+	return c.withClient(func(client *redlock.Client) error {
+		j.nest, j.driftFactor = nest.New(c.Prefix), c.DriftFactor
+		q := j.request(c, client, j.nest)
+		q.Options = append(q.Options, redlock.WithAutoRenew())
+		if j.ttl < 0 && !j.adopts() {
 			j.ttl = min(defaultTTL, c.MaxTTL)
 		}
 		if j.ttl > c.MaxTTL {
 			return usage("--ttl of %v is above the max TTL of %v. The lock is renewed for as long as the command runs, so a short TTL is enough; "+
-				"raising --max-ttl, on every client, makes a restarted master sit out for that long", j.ttl, c.MaxTTL)
+				raisingMaxTTL, j.ttl, c.MaxTTL)
 		}
-		if r.Schedule, err = runner.NewSchedule(j.ttl, j.grace, c.DriftFactor); err != nil {
-			return err
+		if j.ttl >= 0 {
+			// A grace that does not fit must show before the lock is taken.
+			if _, err := runner.NewSchedule(j.ttl, j.grace, j.driftFactor); err != nil {
+				return err
+			}
+			q.Options = append(q.Options, redlock.WithTTL(j.ttl))
 		}
-		j.nest = nest.New(c.Prefix)
-		q := j.request(client, j.nest)
-		q.Options = append(q.Options, redlock.WithTTL(j.ttl), redlock.WithAutoRenew())
 		r.Listen()
 		return fn(r, q)
 	})
 }
 
 // runUnder runs the command, and returns its exit status as an error.
-func (j *job) runUnder(r *runner.Runner, lease *redlock.Lease) error {
+func (j *job) runUnder(r *runner.Runner, lease *redlock.Lease) (err error) {
+	if r.Schedule, err = runner.NewSchedule(lease.TTL(), j.grace, j.driftFactor); err != nil {
+		return err
+	}
 	return exitWith(r.Run(lease, append(lockVariables(lease.Token(), lease.Names(), lease.Permit()), j.nest.Variable(lease))))
 }
 

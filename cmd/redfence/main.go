@@ -41,8 +41,8 @@ Each flag that says how to reach the masters has a variable too:
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	c := newConnection(root)
-	root.AddCommand(newRun(c), newElect(c), newStatus(c), newList(c), newBreak(c), newDoctor(c), newRegroup(c),
-		newUpgrade(c), newAdmit(c), newDemo(), newDev(), newWatchdog())
+	root.AddCommand(newRun(c), newAcquire(c), newRelease(c), newElect(c), newStatus(c), newList(c), newBreak(c),
+		newDoctor(c), newRegroup(c), newUpgrade(c), newAdmit(c), newDemo(), newDev(), newWatchdog())
 	return root
 }
 

@@ -26,6 +26,8 @@ lock is held, 64 for usage, 69 for no quorum, 75 if the lock was lost, and 126
 or 127 if the command cannot run.`,
 		Example: `  redfence run migrate -- ./migrate up
   redfence run -w 30 accounts ledger -- ./reconcile
+  redfence run --shared ledger -- ./export
+  redfence run --adopt "$REDFENCE_HANDLE" -- ./deploy    # see redfence acquire
   redfence run report -c './publish --token "$REDFENCE_TOKEN"'
 
   # In the crontab of many hosts, to run on one of them:
@@ -50,13 +52,22 @@ or 127 if the command cannot run.`,
 // take checks run's command line, and takes the names and the command from it.
 func (j *job) take(line *runLine, c *connection) error {
 	j.names, j.command = line.names, line.command
-	if len(j.names) == 0 || len(j.command) == 0 {
+	if len(j.names) == 0 && !j.adopts() || len(j.command) == 0 {
 		return line.incomplete()
+	}
+	if j.adopts() && j.grace >= 0 && j.ttl < 0 {
+		return usage("with --adopt, --grace needs --ttl too, so that the two can be checked before the handle is spent")
 	}
 	return cmp.Or(c.masters.checkNames(line.suspects()), j.settle())
 }
 
 func (j *job) run(r *runner.Runner, q runner.Request) error {
+	if j.adopts() {
+		// A typo must not cost the handle and the lock.
+		if err := r.CheckCommand(); err != nil {
+			return err
+		}
+	}
 	lease, err := r.Acquire(q)
 	if outer, nested := errors.AsType[*nest.HeldError](err); nested && j.reenter && outer.Enterable() {
 		_ = q.Client.Close() // the outer run renews, and this process is about to be replaced

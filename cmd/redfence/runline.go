@@ -14,7 +14,7 @@ import (
 
 // foreignFlags are those of flock that mean nothing here.
 var foreignFlags = []struct{ name, short, reason string }{
-	{"unlock", "u", "run releases the lock when its command exits"},
+	{"unlock", "u", "run releases the lock when its command exits; see redfence acquire and release"},
 	{"close", "o", "the command inherits no descriptor for the lock; what it leaves running is ended, unless setsid started that"},
 	{"no-fork", "F", "the runner has to stay, to renew the lock and to stop the command if it is lost"},
 	{"fcntl", "", "a lock is a name on the masters, not a file"},
@@ -24,7 +24,8 @@ var foreignFlags = []struct{ name, short, reason string }{
 
 const dashRule = "on a line that has --, every word before it is a flag or a lock name, so put a -- before the command too"
 
-// A runLine is run's arguments, in one of three forms. Flags may come anywhere before the command.
+// A runLine is run's arguments, in one of three forms. Flags may come
+// anywhere before the command, and --adopt takes the place of the names.
 //
 //	NAME... -- COMMAND [ARG...]    any line that has --
 //	NAME COMMAND [ARG...]
@@ -70,7 +71,7 @@ func newRunLine(cmd *cobra.Command) *runLine {
 // split parses what follows the leading flags.
 func (l *runLine) split(f *pflag.FlagSet, args []string) error {
 	l.dashed = f.ArgsLenAtDash() == 0 || slices.Contains(args, "--")
-	if f.ArgsLenAtDash() == 0 || len(args) == 0 {
+	if f.ArgsLenAtDash() == 0 || len(args) == 0 || f.Changed("adopt") && !l.dashed {
 		l.command = args
 		return nil
 	}
@@ -103,7 +104,7 @@ func (l *runLine) suspects() []string {
 // incomplete returns the error for a line with no name or no command.
 func (l *runLine) incomplete() error {
 	if !l.dashed && len(l.names) == 1 && strings.Trim(l.names[0], "0123456789") == "" {
-		return usage("a lock is a name on the masters, not a file descriptor as in flock: give a name and a command")
+		return usage("a lock is a name on the masters, not a file descriptor as in flock: give a name and a command, or see redfence acquire")
 	}
 	return usage("a lock name and a command are needed: redfence run [flags] NAME... -- COMMAND [ARG...]")
 }

@@ -34,10 +34,16 @@ var commandMutants = []mutant{
 		{nestGo, "return !alive(r.PID)", "return false"},
 	}},
 	{"the runner re-entering only a token that still holds", command, "TestScripts/run_nested", []edit{
-		{nestGo, "return holder.Token == r.Token, nil", "return holder.Token != 0, nil"},
+		{nestGo, "h.Token == r.Token", "h.Token != 0"},
 	}},
 	{"the runner re-entering only with every name", command, "TestScripts/run_nested", []edit{
 		{nestGo, "len(held) < len(names)", "len(names) == 0"},
+	}},
+	{"the runner re-entering a reader only to read", command, "TestScripts/run_shared", []edit{
+		{nestGo, "r.Shared && !w.Shared", "false"},
+	}},
+	{"acquire releasing a lock whose handle nobody got", command, "TestScripts/acquire", []edit{
+		{"cmd/redfence/internal/runner/handover.go", "if _, failed :=", "return err; if _, failed :="},
 	}},
 	{"the runner's hold", command, "TestTenRunnersRunTheJobOnce", []edit{
 		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},

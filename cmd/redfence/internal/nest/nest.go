@@ -29,6 +29,7 @@ type run struct {
 	PID     int           `json:"pid"`
 	Token   fencing.Token `json:"token"`
 	Permit  int           `json:"permit,omitempty"`
+	Shared  bool          `json:"shared,omitempty"`
 	Digests []byte        `json:"names"`
 }
 
@@ -50,7 +51,7 @@ func New(prefix string) *Nest {
 
 // Variable returns NAME=VALUE for a command that this process runs under lease.
 func (n *Nest) Variable(lease *redlock.Lease) string {
-	own := run{PID: os.Getpid(), Token: lease.Token(), Permit: lease.Permit()}
+	own := run{PID: os.Getpid(), Token: lease.Token(), Permit: lease.Permit(), Shared: lease.Shared()}
 	for _, name := range lease.Names() {
 		own.Digests = append(own.Digests, n.digest(name)...)
 	}
@@ -67,6 +68,7 @@ func (n *Nest) digest(name string) []byte {
 type Want struct {
 	Names   []string
 	Permits int // zero for a plain lock
+	Shared  bool
 	Reenter bool
 }
 
@@ -113,7 +115,10 @@ func (n *Nest) Check(ctx context.Context, client *redlock.Client, w Want) error 
 			continue
 		}
 		e := &HeldError{Token: r.Token, Permit: r.Permit, Names: held, pid: r.PID}
-		if len(held) < len(names) {
+		switch {
+		case r.Shared && !w.Shared:
+			e.obstacle = "that run only reads, so take the lock there without --shared"
+		case len(held) < len(names):
 			e.obstacle = "one token cannot cover the other names too, so lock them all in that run"
 		}
 		return e
@@ -123,11 +128,11 @@ func (n *Nest) Check(ctx context.Context, client *redlock.Client, w Want) error 
 
 // holds asks the masters whether the name is held under r's token.
 func (r run) holds(ctx context.Context, client *redlock.Client, name string) (bool, error) {
-	holder, err := client.Inspect(ctx, name)
+	holders, err := client.Holders(ctx, name)
 	if err != nil && !errors.Is(err, redlock.ErrNotHeld) {
 		return false, err
 	}
-	return holder.Token == r.Token, nil
+	return slices.ContainsFunc(holders, func(h redlock.Holder) bool { return h.Token == r.Token }), nil
 }
 
 // A HeldError names the outer run that holds a lock.

@@ -47,10 +47,8 @@ func (r *Runner) CheckCommand() error {
 // runner supervises. Where the system allows that, it returns only errors.
 func (r *Runner) Become(env []string) (status int, err error) {
 	signal.Stop(r.signals)
-	select {
-	case sig := <-r.signals:
-		return 0, &SignalError{sig.(syscall.Signal)}
-	default:
+	if err := r.pendingSignal(); err != nil {
+		return 0, err
 	}
 	if status, err = become(r.newCommand(env)); err != nil {
 		return 0, &StartError{r.Command[0], err}

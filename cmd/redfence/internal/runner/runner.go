@@ -1,4 +1,5 @@
-// Package runner runs a command for as long as a lease is certainly valid.
+// Package runner runs a command for as long as a lease is certainly valid, or
+// hands the lease on to a later process.
 //
 // It takes over the process's signals, children and terminal, so it is only
 // for a program that does nothing else.
@@ -61,6 +62,16 @@ func (e *SignalError) Error() string { return e.Signal.String() }
 
 // Status returns the exit status that a shell gives a process ended by the signal.
 func (e *SignalError) Status() int { return signalStatus(e.Signal) }
+
+// pendingSignal returns a [SignalError] if a signal has come and has not been handled.
+func (r *Runner) pendingSignal() error {
+	select {
+	case sig := <-r.signals:
+		return &SignalError{sig.(syscall.Signal)}
+	default:
+		return nil
+	}
+}
 
 func signalStatus(sig syscall.Signal) int { return 128 + int(sig) }
 

@@ -26,12 +26,18 @@ type Request struct {
 	Wait    time.Duration // zero for one try, or Forever
 	// QuorumWait is how long that one try is repeated while there is no quorum.
 	QuorumWait time.Duration
+	// Handle is adopted if there are no names. One try at that takes at most TryTime.
+	Handle  string
+	TryTime time.Duration
 	// Check, unless it is nil, looks for a reason not to ask for the lock.
 	Check func(context.Context) error
 }
 
 // try makes the first try. As with flock, even the shortest wait gets a free lock.
 func (q Request) try(ctx context.Context) (*redlock.Lease, error) {
+	if len(q.Names) == 0 {
+		return q.Client.Adopt(ctx, q.Handle, append(q.Options, redlock.WithMaxWait(q.TryTime))...)
+	}
 	if q.Check == nil {
 		return q.Client.TryAcquireAll(ctx, q.Names, q.Options...)
 	}
@@ -55,7 +61,7 @@ func (q Request) tryThroughOutage(ctx context.Context, limit time.Duration, say 
 		if limit != Forever {
 			pause = min(pause, limit-time.Since(start))
 		}
-		if !errors.Is(err, redlock.ErrNoQuorum) || pause <= 0 {
+		if !errors.Is(err, redlock.ErrNoQuorum) || errors.Is(err, redlock.ErrDenied) || pause <= 0 {
 			return lease, err
 		}
 		// A cron job that waits for a quorum and gets it has nothing to mail.
@@ -75,21 +81,25 @@ func (q Request) tryThroughOutage(ctx context.Context, limit time.Duration, say 
 // the reason itself, so that a lock that is held is never taken for an outage.
 func (q Request) acquire(ctx context.Context, say func(string, ...any)) (*redlock.Lease, error) {
 	start := time.Now()
-	limit := q.QuorumWait
-	if q.Check != nil && q.Wait != 0 {
-		limit = q.Wait // the queue is no place for one who has not been checked
+	// The queue is no place for an heir, or for one who has not been checked.
+	limit, adopts := q.QuorumWait, len(q.Names) == 0
+	if q.Wait != 0 && (adopts || q.Check != nil) {
+		limit = q.Wait
 	}
 	lease, first := q.tryThroughOutage(ctx, limit, say)
-	passing := errors.Is(first, redlock.ErrHeld) || errors.Is(first, redlock.ErrNoQuorum)
-	if !passing || q.Wait != Forever && time.Since(start) >= q.Wait {
+	if adopts || !errors.Is(first, redlock.ErrHeld) && !errors.Is(first, redlock.ErrNoQuorum) {
 		return lease, first
+	}
+	opts := q.Options
+	if q.Wait != Forever {
+		left := q.Wait - time.Since(start)
+		if left <= 0 {
+			return nil, first
+		}
+		opts = append(opts, redlock.WithMaxWait(left))
 	}
 
 	waiting, cancel := context.WithCancel(ctx)
-	if q.Wait != Forever {
-		limit := time.AfterFunc(q.Wait-time.Since(start), cancel)
-		defer limit.Stop()
-	}
 	var explainer sync.WaitGroup
 	explainer.Go(func() {
 		select {
@@ -100,21 +110,14 @@ func (q Request) acquire(ctx context.Context, say func(string, ...any)) (*redloc
 		case <-waiting.Done():
 		}
 	})
-	lease, err := q.Client.AcquireAll(waiting, q.Names, q.Options...)
+	lease, err := q.Client.AcquireAll(ctx, q.Names, opts...)
 	cancel()
 	explainer.Wait()
-
-	if !errors.Is(err, context.Canceled) || ctx.Err() != nil {
-		return lease, err
+	if errors.Is(err, redlock.ErrNoQuorum) && errors.Is(first, redlock.ErrHeld) {
+		// The time may have run out before the masters could answer.
+		return q.Client.TryAcquireAll(ctx, q.Names, q.Options...)
 	}
-	if held, ok := errors.AsType[*redlock.HeldError](err); ok {
-		return nil, held
-	}
-	if outage, ok := errors.AsType[*redlock.QuorumError](err); ok && errors.Is(first, redlock.ErrNoQuorum) {
-		return nil, outage
-	}
-	// The time may have run out before the masters could answer.
-	return q.Client.TryAcquireAll(ctx, q.Names, q.Options...)
+	return lease, err
 }
 
 // reason brings the first try's error up to date.
