@@ -20,6 +20,7 @@ const (
 	brokenLock   branch = "a lock that was broken"
 	regrouped    branch = "a regroup"
 	mixedGrant   branch = "a grant outside a crowd"
+	ambushed     branch = "an ambush"
 	rolled       branch = "a step of a rolling restart"
 	nobodysKey   branch = "Put: nobody's key"
 	sharedGrant  branch = "a shared lease"
@@ -76,7 +77,7 @@ func faultBranch(kind history.FaultKind) branch { return branch("fault: " + kind
 func allBranches() []branch {
 	all := []branch{
 		coldStart, confirmed, wakeUp, repeatedCall, callerGaveUp, lostLease, closedClient, brokenLock, regrouped, rivalTried,
-		mixedGrant, rolled, nobodysKey, sharedGrant, adopted, forced, failedOver, failedBack, evicted, damaged,
+		mixedGrant, ambushed, rolled, nobodysKey, sharedGrant, adopted, forced, failedOver, failedBack, evicted, damaged,
 	}
 	for _, b := range answerBranches {
 		all = append(all, b)

@@ -16,6 +16,8 @@ import (
 type Campaign struct {
 	First, Last uint64
 	Workers     int
+	// NoCrowds leaves out the runs with a crowd, which bring many grants and few races.
+	NoCrowds bool
 	// Trace takes a line for each call that a master runs. It may be nil, and suits one worker.
 	Trace io.Writer
 	// After is called after each run, one at a time, with the totals so far and
@@ -59,7 +61,9 @@ func (c Campaign) Run() (Totals, error) {
 		workers.Go(func() {
 			for n := taken.Add(1) - 1; n <= c.Last-c.First && !stopped.Load(); n = taken.Add(1) - 1 {
 				w := seededWorld(vm, c.First+n)
-				w.trace = c.Trace
+				if w.trace = c.Trace; w.crowd && c.NoCrowds {
+					continue
+				}
 				w.run()
 				w.judge()
 				mu.Lock()

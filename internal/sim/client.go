@@ -133,6 +133,7 @@ func (c *client) carryOut(now time.Time) {
 		l.Holder.End(l.Cause)
 	}
 	for _, send := range c.out.Sends {
+		c.w.mayAmbush(c, send.Request.Kind)
 		for i, l := range c.links {
 			if send.To.Has(i) {
 				l.outbox.Stance = c.core.Stance()

@@ -26,6 +26,7 @@ var aims = []aim{
 // A storm is the faults of a run.
 type storm struct {
 	aimed     fault // waits for its aim
+	ambush    aim   // the request that one waits for
 	aim       aim
 	repairs   []func()
 	lostState bool

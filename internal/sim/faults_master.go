@@ -56,7 +56,7 @@ func (w *world) masterFault(kind history.FaultKind, s *server) history.Fault {
 }
 
 func (w *world) anyDowntime() time.Duration {
-	return w.spread(w.latency/8, min(w.maxTTL/2, 200*w.latency))
+	return w.spread(w.latency/8, w.downtime)
 }
 
 func restartWithData(w *world, l *link) {

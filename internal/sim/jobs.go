@@ -116,7 +116,6 @@ func extending(h *holder, done func()) {
 			ttl = 4 * w.maxTTL // has to be refused
 		}
 		h.await(w.anyPatience(), func(caller protocol.Caller) protocol.Operation { return h.lease.Extend(ttl, caller) }, func(error, bool) {
-			w.tryRival(h)
 			w.mayEcho()
 			pick(w.dice, extending, briefly, briefly, toTheEnd)(h, done)
 		})

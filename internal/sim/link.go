@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/redfence/redfence/internal/sim/master"
@@ -158,6 +159,9 @@ func (f *flight) land(call wire.Call) {
 		l.planProbe()
 	}
 	c.core.Hear(call)
+	if !w.crowd && slices.ContainsFunc(f.Requests, func(r *wire.Request) bool { return r.Kind == wire.KindExtend }) {
+		c.eachHolder(w.tryRival)
+	}
 	if !f.timingOut && !f.repeated { // or else it may still be on its way
 		f.Reset()
 		w.network.spare = append(w.network.spare, f)

@@ -16,6 +16,7 @@ const (
 	rolling    climate = "rolling"    // masters restart in turn and nothing else is wrong: no call may fail or stall
 	stormy     climate = "stormy"     // every fault that the guarantees allow
 	lawless    climate = "lawless"    // clocks step and keys vanish, but no state is lost: tokens still rise
+	ambushing  climate = "ambushing"  // a storm of quick restarts in the middle of slow rounds: see ambush.go
 	regrouping climate = "regrouping" // a storm in which the list of masters changes
 )
 
@@ -43,6 +44,7 @@ type plan struct {
 	echoing           bool // see [echo]
 
 	length     time.Duration // of the part with faults
+	downtime   time.Duration // of a master, at most
 	faultEvery time.Duration
 	faults     []fault
 	rolls      []fault
@@ -53,10 +55,10 @@ type plan struct {
 
 func newPlan(d dice) plan {
 	p := plan{
-		climate: pick(d, calm, rolling, lawless, lawless, regrouping, stormy, stormy, stormy, stormy, stormy, stormy, stormy),
+		climate: pick(d, calm, rolling, lawless, lawless, regrouping, ambushing, ambushing, ambushing, stormy, stormy, stormy, stormy, stormy, stormy),
 		masters: pick(d, 1, 2, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 6, 7),
 		clients: 2 + d.IntN(4), callers: 1 + d.IntN(3), names: pick(d, 1, 2, 4, 8, 16),
-		crowd: d.chance(0.3), permits: pick(d, 2, 3, 5, 20), prefix: pick(d, "", "app:"),
+		crowd: d.chance(0.35), permits: pick(d, 2, 3, 5, 20), prefix: pick(d, "", "app:"),
 		maxTTL:      pick(d, 300*time.Millisecond, time.Second, 3*time.Second),
 		driftFactor: pick(d, 0.01, 0.01, 0.1),
 		strict:      d.chance(0.3), trusted: d.chance(0.1),
@@ -67,6 +69,7 @@ func newPlan(d dice) plan {
 	p.timeout, p.gap = p.latency*pick[time.Duration](d, 8, 20, 60), p.latency*pick[time.Duration](d, 1, 4, 8)/2
 	p.length = max(4*p.maxTTL, 1000*p.latency)
 	p.faultEvery = p.length / pick[time.Duration](d, 8, 25, 60)
+	p.downtime = pick(d, 4*p.latency, p.maxTTL/2)
 	if p.crowd {
 		p.clients, p.callers, p.gap = 2, pick(d, 16, 32, 48), 4*p.latency
 	}
@@ -74,6 +77,8 @@ func newPlan(d dice) plan {
 	p.upgrades = p.format1 && d.chance(0.7)
 	switch p.climate {
 	case calm:
+	case ambushing:
+		p.planAmbushes(d)
 	case rolling:
 		p.planRolling(d)
 	default:
@@ -86,6 +91,7 @@ func newPlan(d dice) plan {
 func (p *plan) planRolling(d dice) {
 	p.masters, p.strict, p.maxTTL = pick(d, 3, 3, 3, 4, 5, 5, 7), false, pick(d, time.Second, 3*time.Second)
 	p.latency, p.gap, p.timeout, p.length = 2*time.Millisecond, 4*time.Millisecond, 100*time.Millisecond, 5*time.Second
+	p.downtime = 400 * time.Millisecond
 	p.rolls = some(d, restartEmpty, restartEmpty, restartOld, restartWithData)
 }
 

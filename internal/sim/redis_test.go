@@ -69,7 +69,7 @@ func variedWorld(vm *master.VM, seed uint64) *world {
 	p := plan{
 		climate: stormy, masters: 3, clients: 3, callers: 2, names: 3, permits: 2, readers: 0.3, minHolds: 0.1, prefix: "app:",
 		maxTTL: 200 * time.Millisecond, latency: time.Millisecond, timeout: 20 * time.Millisecond, gap: 2 * time.Millisecond, driftFactor: 0.01,
-		length: 600 * time.Millisecond, faultEvery: 20 * time.Millisecond, aims: aims, echoing: true,
+		downtime: 10 * time.Millisecond, length: 600 * time.Millisecond, faultEvery: 20 * time.Millisecond, aims: aims, echoing: true,
 		jobs:   []job{lockJob, tryJob, setJob, permitJob, extendJob, lookJob, lookJob, handOverJob, handOverJob},
 		faults: []fault{cut, replayCalls, replayCalls, restartEmpty, restartOld, failOver, failBack, evict, damage},
 	}

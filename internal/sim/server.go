@@ -24,7 +24,7 @@ type server struct {
 func (w *world) newServer(index int) *server {
 	s := &server{w: w, index: index, rate: w.newRate(w.dice)}
 	s.PageSize, s.Publish = pick(w.dice, 1, 3, 10, 100), s.publish
-	if w.crowd {
+	if w.crowd || w.climate == ambushing && w.chance(0.7) {
 		s.PageSize *= 10
 	}
 	if w.limited && w.chance(0.5) {

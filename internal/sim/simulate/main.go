@@ -40,6 +40,7 @@ func run(args []string, stdout, progress io.Writer) error {
 	seeds := flags.String("seeds", "1-200", "one seed, or a range of them")
 	trace := flags.Bool("trace", false, "print each call that a master runs")
 	branches := flags.Bool("branches", false, "print how often each rare branch was reached")
+	noCrowds := flags.Bool("no-crowds", false, "leave out the runs with a crowd, which bring many grants and few races")
 	failures := flags.Int("failures", 10, "stop after this many seeds have failed")
 	_ = flags.Parse(args) // exits on an error
 	first, last, err := parseSeeds(*seeds)
@@ -49,7 +50,7 @@ func run(args []string, stdout, progress io.Writer) error {
 
 	out := bufio.NewWriter(stdout)
 	defer func() { _ = out.Flush() }()
-	campaign := sim.Campaign{First: first, Last: last, Workers: runtime.GOMAXPROCS(0)}
+	campaign := sim.Campaign{First: first, Last: last, Workers: runtime.GOMAXPROCS(0), NoCrowds: *noCrowds}
 	if *trace {
 		campaign.Trace, campaign.Workers = out, 1
 	}

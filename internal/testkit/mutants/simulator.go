@@ -44,7 +44,7 @@ func (m mutant) simulate(overlay string) (string, error) {
 	if reason, ok := beyondSimulator[m.rule]; ok {
 		return "not tried: " + reason, nil
 	}
-	out, err := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", *seeds, "-failures", "1").CombinedOutput()
+	out, err := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", *seeds, "-no-crowds", "-failures", "1").CombinedOutput()
 	if found := violation.FindSubmatch(out); found != nil {
 		return fmt.Sprintf("%s: %s", found[1], found[2]), nil
 	}
