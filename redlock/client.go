@@ -111,7 +111,7 @@ func (c *config) checkMasters(cluster int) error {
 func newClient(config *config) *Client {
 	host, _ := os.Hostname() // only a label
 	c := &Client{config: config, owner: strings.TrimPrefix(fmt.Sprintf("%s:%d", host, os.Getpid()), ":")}
-	c.reports.logger, c.reports.observer = config.logger, config.observer
+	c.reports.logger, c.reports.observer, c.reports.evicts = config.logger, config.observer, map[string]bool{}
 	config.EveryCall, config.OnNote, config.OnAbandon = config.observer != nil, c.reports.master, c.reports.abandoned
 	return c
 }

@@ -82,7 +82,8 @@ func TestTLSWithAPrivateCAAndClientCertificates(t *testing.T) {
 	roots.AddCert(ca.Leaf)
 	url, full := []string{"rediss://" + port.Addr()}, redlock.WithTLS(&tls.Config{RootCAs: roots, Certificates: []tls.Certificate{clientCert}})
 
-	wantErr(t, refused(t, openURLs(t, url), name), redlock.ErrNoQuorum, "certificate")
+	// This dial loads the system's authorities, which takes seconds on a busy machine.
+	wantErr(t, refused(t, openURLs(t, url, redlock.WithNodeTimeout(locktest.Patience)), name), redlock.ErrNoQuorum, "certificate")
 	wantErr(t, refused(t, openURLs(t, url, redlock.WithTLS(&tls.Config{RootCAs: roots})), name), redlock.ErrNoQuorum)
 	exercise(t, openURLs(t, url, full), channels(t, bed))
 

@@ -6,8 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/redfence/redfence/internal/testkit/locktest"
 	"github.com/redfence/redfence/internal/testkit/testbed"
@@ -81,5 +84,69 @@ func TestLocksNeedNoCommandThatServicesKeepToThemselves(t *testing.T) {
 	exercise(t, openURLs(t, urls), channels(t, bed))
 	if denied, err := bed.Redis[x].ACLLog(t.Context(), 10).Result(); err != nil || len(denied) > 0 {
 		t.Fatalf("denied: %+v, %v", denied, err)
+	}
+}
+
+func TestClientWarnsOnceOfAMasterThatCanEvict(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 3)
+	bed.Do([]int{x}, "config", "set", "maxmemory", "100mb")
+	bed.Do([]int{x, y}, "config", "set", "maxmemory-policy", "volatile-lru") // Y has no limit to reach
+	var log logbook
+	c := bed.Open(log.option())
+	comeAndGo(t, c)
+	log.await(t, "evict")
+	bed.Restart(x)
+	bed.Do([]int{x}, "config", "set", "maxmemory", "100mb")
+	bed.Do([]int{x}, "config", "set", "maxmemory-policy", "volatile-lru")
+	locktest.AwaitState(t, c, redlock.Voting, x, y, z)
+	must(t, c.Close())
+	if warnings := regexp.MustCompile(`WARN.* can evict .*master=(\S+)`).FindAllStringSubmatch(log.String(), -1); len(warnings) != 1 || warnings[0][1] != bed.Addrs()[x] {
+		t.Fatal(log.String())
+	}
+}
+
+func TestMastersThatFillUpAndEvictGiveNoSecondHolder(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 3, "--maxmemory", "100mb", "--maxmemory-policy", "volatile-lru")
+	take(t, bed.Open(), name)
+	bed.AwaitHolding(name, 3)
+	bed.Do(nil, "config", "set", "maxmemory", 1)
+	bed.AwaitHolding(name, 0)
+	bed.Do(nil, "config", "set", "maxmemory", "100mb")
+	wantErr(t, refused(t, bed.Open(), name), redlock.ErrNoQuorum, "sits out")
+}
+
+func TestMasterThatCannotWriteIsNotShownAsVoting(t *testing.T) {
+	t.Parallel()
+	for cause, spoil := range map[string]func(*testing.T, *locktest.Bed){
+		"OOM":        func(_ *testing.T, bed *locktest.Bed) { bed.Do(nil, "config", "set", "maxmemory", 1) },
+		"NOREPLICAS": func(_ *testing.T, bed *locktest.Bed) { bed.Do(nil, "config", "set", "min-replicas-to-write", 1) },
+		"READONLY":   func(t *testing.T, bed *locktest.Bed) { bed.Do(nil, "replicaof", "127.0.0.1", freePort(t).Number) },
+		"MISCONF": func(t *testing.T, bed *locktest.Bed) {
+			must(t, os.RemoveAll(bed.Group[0].(*testbed.Process).Dir()))
+			bed.Do(nil, "config", "set", "save", "3600 1")
+			bed.Do(nil, "bgsave")
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			bed := locktest.NewBed(t, 1)
+			var log logbook
+			c := bed.Open(redlock.WithTrustedPersistence(), log.option()) // whose script reads no INFO
+			comeAndGo(t, c)
+			spoil(t, bed)
+			log.await(t, cause) // with no call
+			for _, c := range []*redlock.Client{c, c, bed.Open()} {
+				statuses, err := c.Status(locktest.Context(t))
+				if wantErr(t, err, redlock.ErrNoQuorum, cause); statuses[0].State != redlock.Down {
+					t.Fatalf("%+v", statuses)
+				}
+				time.Sleep(50 * time.Millisecond) // for a probe, which writes nothing
+			}
+			if _, later, _ := strings.Cut(log.String(), cause); strings.Contains(later, "master votes") {
+				t.Fatal(log.String())
+			}
+		})
 	}
 }

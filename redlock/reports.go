@@ -21,6 +21,7 @@ type reports struct {
 	logger           *slog.Logger
 	observer         Observer
 	logged, observed backlog
+	evicts           map[string]bool // by address; under the driver's lock
 }
 
 func (r *reports) master(note protocol.Note) {
@@ -30,6 +31,12 @@ func (r *reports) master(note protocol.Note) {
 	}
 	if r.logger == nil || !note.Changed {
 		return
+	}
+	if note.Evicts && !r.evicts[s.Addr] {
+		r.evicts[s.Addr] = true
+		r.logged.add(func() {
+			r.logger.Warn("master can evict a lock that is held", "master", s.Addr, "fix", "set maxmemory-policy noeviction")
+		})
 	}
 	r.logged.add(func() {
 		switch s.State {

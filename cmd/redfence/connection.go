@@ -139,10 +139,11 @@ func (c *connection) options() []redlock.Option {
 	if c.Format1 {
 		opts = append(opts, redlock.WithFormat1())
 	}
+	var log slog.Handler = warnings{}
 	if c.verbose {
-		opts = append(opts, redlock.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, nil))))
+		log = slog.NewTextHandler(os.Stderr, nil)
 	}
-	return opts
+	return append(opts, redlock.WithLogger(slog.New(log)))
 }
 
 // withClient runs fn with a client. Closing it carries a due rejoin through.

@@ -24,10 +24,28 @@ type waker chan struct{}
 
 func (w waker) Wake() { close(w) }
 
+// A caller is a waker whose context may end. When a crowd gives up at once, its
+// members reach the core one by one, and nothing is to be sent for the later ones.
+type caller struct {
+	waker
+	gone, closing <-chan struct{}
+}
+
+func (c *caller) Leaving() bool {
+	select {
+	case <-c.gone:
+	case <-c.closing:
+	default:
+		return false
+	}
+	return true
+}
+
 // Run starts an operation and waits for it, unless ctx ends or the driver
 // closes first. Where it starts none, the operation is the zero value.
 func Run[O protocol.Operation](ctx context.Context, d *Driver, start func(*protocol.Client, protocol.Caller) O) (op O, err error) {
 	err = ctx.Err()
+	me := &caller{make(waker), ctx.Done(), d.closing}
 	core := d.enterBy(&d.callers)
 	if d.refusing {
 		err = protocol.ErrClosed
@@ -38,10 +56,9 @@ func Run[O protocol.Operation](ctx context.Context, d *Driver, start func(*proto
 	}
 	d.calls.Add(1)
 	defer d.calls.Done()
-	done := make(waker)
-	op = start(core, done)
+	op = start(core, me)
 	d.Leave()
-	return op, d.wait(ctx, op, done, d.closing, &d.callers)
+	return op, d.wait(ctx, op, me.waker, d.closing, &d.callers)
 }
 
 // RunForLease is Run for what a lease may do while the driver closes. It fails

@@ -126,13 +126,14 @@ func (a *Acquire) target() ([]string, wire.Keys) {
 func (a *Acquire) endAttempt() {
 	c := a.c
 	a.attempt = attempt{}
-	if c.heldBack.Len() == 0 {
-		c.voting--
-		return
+	for c.heldBack.Len() > 0 {
+		next := c.heldBack.Remove(c.heldBack.Front()).(*Acquire)
+		if next.heldBack = nil; !next.callerIsLeaving() {
+			next.askForVotes()
+			return
+		}
 	}
-	next := c.heldBack.Remove(c.heldBack.Front()).(*Acquire)
-	next.heldBack = nil
-	next.askForVotes()
+	c.voting--
 }
 
 func (a *Acquire) won(l *Lease) {
@@ -203,7 +204,7 @@ func (a *Acquire) giveUp(reason error) {
 		if a.giver != nil {
 			a.undo()
 		} else {
-			c.send(c.all, t.Release(a.keyTTL(), a.ticket)) // the wait is over, so the ticket goes too
+			c.send(c.all, t.Withdraw(a.keyTTL(), a.ticket)) // the wait is over, so the ticket goes too
 		}
 		a.endAttempt()
 	}

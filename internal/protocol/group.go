@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -95,6 +96,9 @@ func (c *Client) hearState(call wire.Call) {
 		if a.Request.Kind == wire.KindHello && call.Err == nil {
 			now.unwritable = a.Reply.Err
 		}
+	}
+	if errors.Is(call.Err, wire.ErrWrongServer) {
+		now.unwritable = call.Err // a replica may answer the probes that follow
 	}
 	g.latest[i] = now
 	changed := false

@@ -29,6 +29,12 @@ type op struct {
 
 func (o *op) Result() (over bool, err error) { return o.over, o.err }
 
+// callerIsLeaving reports whether the caller has given up, and is on its way to say so.
+func (o *op) callerIsLeaving() bool {
+	caller, ok := o.caller.(interface{ Leaving() bool })
+	return ok && caller.Leaving()
+}
+
 func (o *op) Cancel() {
 	var rs replies
 	if o.round != nil {

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,15 +47,20 @@ func (m *Master) runScript(ctx context.Context, f *flight) (_ *wire.State, _ []w
 
 // cause explains a failed call. known says that the master has answered before.
 func (m *Master) cause(ctx context.Context, err error, known bool) error {
+	var node *redis.Client
 	if isBroken(err) {
-		if node := m.node(ctx); node != nil {
-			err = cmp.Or(WhyClosed(ctx, node, !known), err)
+		node = m.node(ctx)
+	}
+	if !known {
+		return Diagnose(ctx, node, err, m.config.Timeout)
+	}
+	if node != nil {
+		// A server that has run our script is no proxy that drops it.
+		if words := greet(ctx, node.Options()); words != nil && !errors.Is(words, wire.ErrDropsCommands) {
+			return wire.AfterEntry(words)
 		}
 	}
-	if err = Explain(err, m.config.Timeout); known {
-		return wire.AfterEntry(err)
-	}
-	return err
+	return wire.AfterEntry(Explain(err, m.config.Timeout))
 }
 
 // survive turns into an error the panic with which go-redis meets some malformed replies.

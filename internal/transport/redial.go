@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -64,21 +66,23 @@ func (m *Master) dropIdle(ctx context.Context) {
 // so that a link that breaks at random is not taken for a proxy.
 const proofs = 5
 
-// WhyClosed finds out why a server closes new connections, and returns nil if
-// it does not or will not say. go-redis loses the last words of one that is
-// full or protected, and a proxy that drops commands has none.
-func WhyClosed(ctx context.Context, node *redis.Client, suspectProxy bool) error {
+// Diagnose is [Explain] for a server that has never served the client. If that
+// has hung up, it asks why. node may be nil.
+func Diagnose(ctx context.Context, node *redis.Client, err error, timeout time.Duration) error {
+	if node == nil || !isBroken(err) {
+		return Explain(err, timeout)
+	}
 	for range proofs {
-		if err := greet(ctx, node.Options()); !errors.Is(err, wire.ErrDropsCommands) {
-			return err
-		}
-		if !suspectProxy {
-			return nil
+		if words := greet(ctx, node.Options()); !errors.Is(words, wire.ErrDropsCommands) {
+			return cmp.Or(words, Explain(err, timeout))
 		}
 	}
 	return wire.ErrDropsCommands
 }
 
+// greet finds out why a server closes new connections, and returns nil if it
+// does not or will not say. go-redis loses the last words of one that is full
+// or protected, and a proxy that drops commands has none.
 func greet(ctx context.Context, o *redis.Options) error {
 	conn, err := o.Dialer(ctx, o.Network, o.Addr)
 	if err != nil {

@@ -16,6 +16,8 @@ type Request struct {
 	Expires time.Time     // when that ends, in the copy that is sent again
 	Sink    Sink          // may be nil
 
+	Withdraws bool // see [Attempt.Withdraw]
+
 	args []any // as go-redis wants them
 }
 
@@ -112,6 +114,7 @@ const (
 	GotVote                         // it answered the Acquire with a vote
 	TurnedDown                      // it answered the Acquire as a voter, without setting them
 	Ended                           // the release is on its way
+	Withdrawn                       // and nobody wants the vote
 )
 
 // NewAttempt returns an attempt that has not been sent.
@@ -170,6 +173,13 @@ func (a *Attempt) Release(ttl time.Duration, ticket string) *Request {
 		return a.end(KindRetire, ttl, ticket)
 	}
 	return a.end(KindRelease, ttl, ticket)
+}
+
+// Withdraw is Release for an attempt whose caller has gone, so that its Acquire need not be sent.
+func (a *Attempt) Withdraw(ttl time.Duration, ticket string) *Request {
+	r := a.Release(ttl, ticket)
+	r.Withdraws = true
+	return r
 }
 
 // Yield is Release for an attempt that failed. It leaves ticket in the queue.

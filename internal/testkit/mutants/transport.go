@@ -2,7 +2,6 @@ package main
 
 const (
 	healthGo = "internal/transport/health.go"
-	callGo   = "internal/transport/call.go"
 	repeatGo = "internal/transport/outbox/repeat.go"
 )
 
@@ -35,8 +34,16 @@ var transportMutants = []mutant{
 	{"leaving the wrong server", lock, "TestClientFollowsANameThatMoves/trusting", []edit{
 		{healthGo, " || errors.Is(err, wire.ErrWrongServer)", ""},
 	}},
-	{"waiting out a rotated password", lock, "TestWaitOutlastsAPasswordRotation", []edit{{callGo, "return wire.AfterEntry(err)", "return err"}}},
+	{"waiting out a rotated password", lock, "TestWaitOutlastsAPasswordRotation", []edit{
+		{"internal/wire/errors.go", "rotated: true", "rotated: false"},
+	}},
 	{"making do with few connections", lock, "TestServerWithRoomForOneConnection", []edit{{healthGo, "return l.lastTook > 0\n", "return false\n"}}},
+	{"passing over callers that have gone", lock, "TestCrowdThatGivesUpLeavesLittleWorkBehind", []edit{
+		{"internal/protocol/acquire.go", "!next.callerIsLeaving()", "true"},
+	}},
+	{"a replica staying down between probes", lock, "TestMasterThatCannotWriteIsNotShownAsVoting/READONLY", []edit{
+		{"internal/protocol/group.go", "now.unwritable = call.Err", ""},
+	}},
 	{"a Sentinel's share of the timeout", lock, "TestFirstTryPassesAFrozenSentinel", []edit{
 		{"internal/transport/endpoint/client.go", "sentinelShare = 6", "sentinelShare = 1"},
 	}},

@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	// maxReply bounds the memory of one reply. The script's largest is about 1 MiB.
-	maxReply = 16 << 20
+	// maxReply bounds the memory of one reply. Only a scan of very many readers comes near it.
+	maxReply = 64 << 20
 	// What go-redis sets aside for each item of a list, and each pair of a map.
 	itemSize, pairSize = 16, 64
 	// maxHeader is longer than any line that announces a length.
 	maxHeader = 24
 )
 
-var errHugeReply = errors.New("sent a reply of more than 16 MiB, or one that is not from Redis")
+var errHugeReply = errors.New("sent a reply of more than 64 MiB, or one that is not from Redis")
 
 // frames follows the replies on a connection. go-redis allocates whatever length
 // a reply announces, and a program does not survive running out of memory.

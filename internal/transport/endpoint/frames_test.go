@@ -7,7 +7,7 @@ import (
 )
 
 func TestFramesBoundEachReplyHoweverItIsSplit(t *testing.T) {
-	large := "$9000000\r\n" + strings.Repeat("x", 9000000) + "\r\n"
+	large := "$34000000\r\n" + strings.Repeat("x", 34000000) + "\r\n"
 	for _, test := range []struct {
 		name, stream string
 		sound        bool
@@ -19,7 +19,7 @@ func TestFramesBoundEachReplyHoweverItIsSplit(t *testing.T) {
 		{"a huge string", "$99999999999\r\n", false},
 		{"a huge list", "*2147483647\r\n", false},
 		{"a huge map", "%16000000\r\n", false},
-		{"nested lists", strings.Repeat("*500000\r\n", 3), false},
+		{"nested lists", strings.Repeat("*2000000\r\n", 3), false},
 		{"a padded length", "$" + strings.Repeat("0", 30) + "99999999999\r\n", false},
 		{"an endless line", "+" + strings.Repeat("x", maxReply), false},
 		{"a web server", "HTTP/1.1 400 Bad Request\r\n", false},

@@ -78,6 +78,9 @@ func (o *Outbox) Push(now time.Time, r *wire.Request, refused []wire.Answer) []w
 	if r.Frees() {
 		r.Attempt.At[o.master] |= wire.Ended
 	}
+	if r.Withdraws {
+		r.Attempt.At[o.master] |= wire.Withdrawn
+	}
 	switch e := (entry{r, now}); {
 	case o.err != nil:
 		return append(refused, o.turnAway(e, o.err))
@@ -155,7 +158,8 @@ func (o *Outbox) shortcut(now time.Time, e entry) wire.Reply {
 		if o.nothingToUndo(e.Request) {
 			return wire.Reply{Status: wire.Refused}
 		}
-	case e.Kind == wire.KindExtend && e.Attempt.At[o.master]&wire.Ended != 0:
+	case e.Kind == wire.KindExtend && e.Attempt.At[o.master]&wire.Ended != 0,
+		e.Votes() && e.Attempt.At[o.master]&wire.Withdrawn != 0:
 		return wire.Failure(errEnded)
 	case now.Sub(e.made) > o.timeout:
 		return wire.Failure(errBacklog)

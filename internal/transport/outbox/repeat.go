@@ -9,10 +9,10 @@ import (
 
 // Repeat puts a batch that got no reply back at the head of the queue. It
 // reports false, and does nothing, if the batch has to fail instead: no request
-// goes out a third time, and a scan's cursor is good for one process only.
+// goes out a third time.
 func (o *Outbox) Repeat(now time.Time, b *wire.Batch) bool {
-	once := func(r *wire.Request) bool { return o.repeated[r] || r.Kind == wire.KindScan }
-	if o.err != nil || len(b.Requests) == 0 || slices.ContainsFunc(b.Requests, once) {
+	repeated := func(r *wire.Request) bool { return o.repeated[r] }
+	if o.err != nil || len(b.Requests) == 0 || slices.ContainsFunc(b.Requests, repeated) {
 		return false
 	}
 	o.mark(b, false)

@@ -47,3 +47,13 @@ func TestRepeatKeepsTheOrderAndHappensOnce(t *testing.T) {
 		t.Fatal("a request went out a third time")
 	}
 }
+
+func TestAcquireIsNotSentOnceItsCallerHasGone(t *testing.T) {
+	o, now, attempt := New(0, time.Second), time.Now(), wire.NewAttempt(wire.NewKeys("", "job"), "id", "owner")
+	o.Push(now, attempt.Acquire(time.Minute, "", false), nil)
+	o.Push(now, attempt.Withdraw(time.Minute, ""), nil)
+	var b wire.Batch
+	if skipped := o.Fill(now, &b); len(skipped) != 1 || !skipped[0].Request.Votes() {
+		t.Fatalf("sent %+v", b.Requests)
+	}
+}
