@@ -18,8 +18,8 @@ func newDoctor(c *connection) *cobra.Command {
 		Short: "Check that the masters are set up as the guarantees assume",
 		Long: `Check that the masters are set up as the guarantees assume, and say how to fix
 each finding. Give it the flags and the user that the clients have. It writes
-nothing. The exit status is 1 after an unsafe finding, or else 69 if no
-majority could be checked.`,
+nothing. The exit status is 1 after an unsafe finding, or else 69 if no lock
+could be taken now, because too few masters answer or vote.`,
 		Example: `  redfence doctor
   redfence doctor --trust-persistence --json`,
 		Args: cobra.NoArgs,
@@ -43,18 +43,20 @@ majority could be checked.`,
 			return err
 		}
 
-		r, n := doctor.Examine(cmd.Context(), masters, c.Settings), len(c.addrs)
-		safe, enough := r.Count(doctor.Unsafe) == 0, r.Answered >= quorum.Majority(n)
+		r, n := doctor.Examine(cmd.Context(), masters, doctor.Settings{Settings: c.Settings, StrictColdStart: c.strictColdStart}), len(c.addrs)
+		safe, enough := r.Count(doctor.Unsafe) == 0, r.Voters >= quorum.Majority(n)
 		if !*asJSON {
 			printFindings(r, n)
-		} else if err := printJSON(doctorReport{safe && enough, r.Findings}); err != nil {
+		} else if err := printJSON(doctorReport{safe && enough, r.Findings, r.Format, r.Voters}); err != nil {
 			return err
 		}
 		switch {
 		case !safe:
 			return &exit{code: exitNo}
-		case !enough:
+		case r.Answered < quorum.Majority(n):
 			return fmt.Errorf("%w: only %d of %d masters could be checked", redlock.ErrNoQuorum, r.Answered, n)
+		case !enough:
+			return fmt.Errorf("%w: only %d of %d masters can vote now", redlock.ErrNoQuorum, r.Voters, n)
 		}
 		return nil
 	})
@@ -64,6 +66,8 @@ majority could be checked.`,
 type doctorReport struct {
 	OK       bool             `json:"ok"`
 	Findings []doctor.Finding `json:"findings"`
+	Format   int              `json:"format"`
+	Voters   int              `json:"voters"`
 }
 
 func printFindings(r doctor.Report, masters int) {
@@ -73,6 +77,15 @@ func printFindings(r doctor.Report, masters int) {
 			problem = strings.Join(f.Masters, ", ") + ": " + problem
 		}
 		fmt.Printf("%s: %s\n  fix: %s\n", f.Level, plain(problem), plain(f.Fix))
+	}
+	switch {
+	case r.Format == 1:
+		fmt.Println("format 1: once no client of release 1 is left, redfence upgrade brings catch-up, " +
+			"by which a restarted master votes again at once, and shared locks")
+	case r.Format > 1:
+		fmt.Printf("format %d\n", r.Format)
+	case r.Voters >= quorum.Majority(masters):
+		fmt.Println("a new group, ready to vote")
 	}
 	fmt.Printf("%d of %d masters checked; unsafe: %d, warnings: %d\n", r.Answered, masters, r.Count(doctor.Unsafe), r.Count(doctor.Warning))
 }

@@ -34,6 +34,14 @@ type Finding struct {
 type Report struct {
 	Findings []Finding // the unsafe ones first
 	Answered int       // how many masters could be reached
+	Voters   int       // how many would vote for a client that asked now
+	Format   int       // zero for a group that has not been started
+}
+
+// Settings are those of the group's clients.
+type Settings struct {
+	admin.Settings
+	StrictColdStart bool
 }
 
 // Count returns how many findings have a level.
@@ -47,26 +55,28 @@ func (r Report) Count(level Level) (n int) {
 }
 
 // Examine checks every master of a group.
-func Examine(ctx context.Context, masters []endpoint.Endpoint, settings admin.Settings) Report {
+func Examine(ctx context.Context, masters []endpoint.Endpoint, settings Settings) Report {
 	all := make([]facts, len(masters))
 	var exams sync.WaitGroup
 	for i, m := range masters {
-		exams.Go(func() { all[i] = gather(ctx, m, settings) })
+		exams.Go(func() { all[i] = gather(ctx, m, len(masters), settings.Settings) })
 	}
 	exams.Wait()
 	return diagnose(all, settings)
 }
 
-func diagnose(all []facts, settings admin.Settings) Report {
+func diagnose(all []facts, settings Settings) Report {
 	r := Report{Findings: checkGroup(all)}
 	for _, f := range all {
 		if f.failure == nil {
 			r.Answered++
 		}
-		for _, finding := range checkMaster(f, len(all), settings) {
+		for _, finding := range checkMaster(f, len(all), settings.Settings) {
 			r.add(f.name, finding)
 		}
 	}
+	r.countVoters(all, settings)
+	r.findFormat(all)
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(a.Level, b.Level) })
 	return r
 }

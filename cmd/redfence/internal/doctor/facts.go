@@ -3,10 +3,6 @@ package doctor
 import (
 	"context"
 	"crypto/rand"
-	_ "embed" // for the script
-	"errors"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,9 +14,6 @@ import (
 	"github.com/redfence/redfence/internal/wire"
 )
 
-//go:embed probe.lua
-var probeSource string
-
 // facts are what one master has told. What it would not tell is missing.
 type facts struct {
 	name     string
@@ -28,14 +21,21 @@ type facts struct {
 	cluster  bool  // listed as a Redis Cluster
 	sentinel bool  // listed as a Sentinel group
 
-	info, config, state map[string]string
-	denied              []string      // commands
-	unwritable          string        // why it refuses every write
-	namesDenied         bool          // its ACL leaves out some names under the prefix
-	skew                time.Duration // the least by which its clock differs from ours
+	info, config map[string]string
+	rights
+
+	state                        state
+	stateIsForeign, stateExpires bool
+
+	// What the lock's own script makes of it. One is nil.
+	standing *wire.State
+	refusal  error
+
+	clock time.Time     // read after the state
+	skew  time.Duration // the least by which it differs from ours
 }
 
-func gather(ctx context.Context, m endpoint.Endpoint, s admin.Settings) facts {
+func gather(ctx context.Context, m endpoint.Endpoint, size int, s admin.Settings) facts {
 	f := facts{name: m.Name}
 	client := m.NewClient(endpoint.Config{Timeout: s.NodeTimeout, TLS: s.TLS})
 	defer func() { _ = client.Close() }() // nothing is buffered
@@ -44,18 +44,47 @@ func gather(ctx context.Context, m endpoint.Endpoint, s admin.Settings) facts {
 		err = f.readInfo(ctx, node)
 	}
 	if err != nil {
-		f.failure = transport.Explain(err, s.NodeTimeout)
+		ctx, cancel := context.WithTimeout(ctx, s.NodeTimeout)
+		defer cancel()
+		f.failure = transport.Diagnose(ctx, node, err, s.NodeTimeout)
 		return f
 	}
 	f.config, _ = node.ConfigGet(ctx, "*appendfsync*").Result()
-	f.state, _ = node.HGetAll(ctx, wire.StateKey(s.Prefix)).Result()
-	f.probe(ctx, node, s)
+	f.rights = probeRights(ctx, node, s)
+	f.state, err = node.HGetAll(ctx, wire.StateKey(s.Prefix)).Result()
+	f.stateIsForeign = redis.HasErrorPrefix(err, "WRONGTYPE")
+	f.stateExpires = node.PTTL(ctx, wire.StateKey(s.Prefix)).Val() > 0
+	f.standing, f.refusal = look(ctx, node, size, s)
 
 	before := time.Now()
-	if theirs, err := node.Time(ctx).Result(); err == nil {
-		f.skew = max(0, time.Until(theirs)) + min(0, theirs.Sub(before))
+	if f.clock, err = node.Time(ctx).Result(); err == nil {
+		f.skew = max(0, time.Until(f.clock)) + min(0, f.clock.Sub(before))
+	} else {
+		f.clock = before
 	}
 	return f
+}
+
+// look sends the Hello of a client that only looks.
+func look(ctx context.Context, node *redis.Client, size int, s admin.Settings) (*wire.State, error) {
+	offeredID := ""
+	if s.TrustPersistence {
+		offeredID = rand.Text()
+	}
+	b := wire.Batch{Requests: []*wire.Request{wire.Hello()}, Stance: wire.NewStance(wire.Looks, 0, 0, s.MaxTTL, 0)}
+	b.Arrange(0)
+	reply, err := node.Do(ctx, wire.WithSource(b.Encode(wire.NewHead(s.Prefix, size, offeredID)))...).Result()
+	if err != nil {
+		return nil, transport.Explain(err, s.NodeTimeout)
+	}
+	state, answers, err := b.Decode(reply)
+	if err == nil {
+		err = answers[0].Reply.Err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state, nil
 }
 
 // locate returns the server that holds our keys.
@@ -82,39 +111,3 @@ func (f *facts) readInfo(ctx context.Context, node *redis.Client) error {
 	}
 	return err
 }
-
-var refusesWrites = regexp.MustCompile(`\b(READONLY|NOREPLICAS|OOM|MISCONF)\b`)
-
-// probe finds those of the lock's commands that the master will not run.
-func (f *facts) probe(ctx context.Context, node *redis.Client, s admin.Settings) {
-	denies := func(err error) bool {
-		return err != nil && wire.Is[*wire.DeniedError](transport.Explain(err, s.NodeTimeout))
-	}
-	note := func(command string, err error) {
-		if denies(err) {
-			f.denied = append(f.denied, command)
-		} else if err != nil && f.unwritable == "" {
-			f.unwritable = refusesWrites.FindString(err.Error())
-		}
-	}
-	keys := []string{wire.StateKey(s.Prefix)}
-	scratch, channel := s.Prefix+wire.Reserved+"doctor", s.Prefix+wire.Reserved+"wake:doctor"
-
-	failed, err := node.Eval(ctx, probeSource, keys, scratch, channel).StringSlice()
-	note("eval", err)
-	for pair := range slices.Chunk(failed, 2) {
-		note(pair[0], scriptError{errors.New(pair[len(pair)-1])})
-	}
-	note("evalsha", node.EvalSha(ctx, strings.Repeat("0", 40), keys).Err())
-
-	sub := node.Subscribe(ctx, channel)
-	defer func() { _ = sub.Close() }()
-	_, err = sub.ReceiveTimeout(ctx, s.NodeTimeout) // only this shows a denial
-	note("subscribe", err)
-	f.namesDenied = !slices.Contains(f.denied, "pttl") && denies(node.PTTL(ctx, s.Prefix+rand.Text()).Err())
-}
-
-// A scriptError is an error that a script caught, as go-redis would have returned it.
-type scriptError struct{ error }
-
-func (scriptError) RedisError() {}

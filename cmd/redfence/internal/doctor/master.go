@@ -1,9 +1,9 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +13,8 @@ import (
 
 // maxSkew is far above what time synchronisation leaves.
 const maxSkew = time.Second
+
+const otherServer = "change that, or list another server: docs/deployments.md says which work"
 
 var writeFixes = map[string]string{
 	"OOM":        "raise maxmemory, or move other data off this server",
@@ -31,7 +33,9 @@ type exam struct {
 func checkMaster(f facts, size int, settings admin.Settings) []Finding {
 	e := &exam{facts: f, Settings: settings}
 	switch {
-	case wire.Is[*wire.DeniedError](f.failure):
+	case wire.IsFinal(wire.AfterEntry(f.failure)):
+		e.add(Unsafe, "server", "cannot serve the lock: "+f.failure.Error(), otherServer)
+	case wire.IsFinal(f.failure):
 		e.add(Unsafe, "acl", "refuses this client: "+f.failure.Error(), "put the right user and password into the master's URL")
 	case f.failure != nil:
 		e.add(Warning, "down", "could not check: "+f.failure.Error(), "start the master or correct its address, and run doctor again")
@@ -42,6 +46,7 @@ func checkMaster(f facts, size int, settings admin.Settings) []Finding {
 		e.checkRights()
 		e.checkPersistence()
 		e.checkState(size)
+		e.checkService()
 	}
 	if e.unchecked != nil {
 		e.add(Warning, "unchecked", "could not check "+strings.Join(e.unchecked, ", "),
@@ -88,30 +93,6 @@ func (e *exam) checkServer() {
 	}
 }
 
-func (e *exam) checkRights() {
-	var needed []string
-	for _, command := range e.denied {
-		optional := command == "publish" || command == "subscribe" || command == "scan" || command == "info" && e.TrustPersistence
-		if !optional {
-			needed = append(needed, command)
-		}
-	}
-	if needed != nil {
-		e.add(Unsafe, "acl", "denies commands that the lock needs: "+strings.Join(needed, ", "),
-			fmt.Sprintf("ACL SETUSER NAME +%s ~%s*", strings.Join(needed, " +"), e.Prefix))
-	}
-	if slices.Contains(e.denied, "publish") || slices.Contains(e.denied, "subscribe") {
-		e.add(Warning, "acl", "denies the channel for wake-ups, so waiters poll",
-			fmt.Sprintf("ACL SETUSER NAME +publish +subscribe &%s%swake:*", e.Prefix, wire.Reserved))
-	}
-	if e.namesDenied {
-		e.add(Warning, "acl", "denies some lock names", fmt.Sprintf("see that the user's key patterns cover every name, or ACL SETUSER NAME ~%s*", e.Prefix))
-	}
-	if slices.Contains(e.denied, "scan") {
-		e.add(Warning, "acl", "denies SCAN, which only redfence list needs", "ACL SETUSER NAME +scan")
-	}
-}
-
 // checkPersistence has nothing to ask unless the clients trust it.
 func (e *exam) checkPersistence() {
 	if !e.TrustPersistence {
@@ -119,6 +100,10 @@ func (e *exam) checkPersistence() {
 	}
 	if e.sentinel || e.cluster {
 		e.add(Unsafe, "persistence", "can fail over to a replica with older data, though persistence is trusted", "drop --trust-persistence")
+	}
+	if replicas := e.info["connected_slaves"]; replicas != "" && replicas != "0" {
+		e.add(Unsafe, "persistence", "has a replica, which can be promoted with older data, though persistence is trusted",
+			"detach the replica, or drop --trust-persistence")
 	}
 	var wrong []string
 	if on, ok := e.setting(e.info, "aof_enabled"); ok && on != "1" {
@@ -136,24 +121,13 @@ func (e *exam) checkPersistence() {
 	}
 }
 
-func (e *exam) checkState(listed int) {
-	number := func(field string) int {
-		n, _ := strconv.Atoi(e.state[field]) // zero if unset
-		return n
-	}
-	switch size := number("size"); {
-	case number("format") > wire.Format:
-		e.add(Unsafe, "group", "holds state in a newer format", "upgrade redfence")
-	case size == wire.Regrouping:
-		e.add(Unsafe, "group", "is sealed by a regroup, and serves nobody", "wait for redfence regroup, or run it again if it was interrupted")
-	case size < 0:
-		e.add(Unsafe, "group", "was taken out of its group by a regroup", "use the new list of masters")
-	case size > 0 && size != listed:
-		e.add(Unsafe, "group", fmt.Sprintf("belongs to a group of %d masters, and the list has %d", size, listed),
-			"list all of that group's masters and no others, or change the group with redfence regroup")
-	}
-	if longest := time.Duration(number("longest")) * time.Millisecond; longest > e.MaxTTL {
-		e.add(Warning, "max-ttl", fmt.Sprintf("knows of a TTL of %v, above this client's max TTL of %v", longest, e.MaxTTL),
-			"give every client the same --max-ttl; after lowering it, run redfence regroup --new-max-ttl")
+// checkService reports a refusal by the lock's script that nothing above has explained.
+func (e *exam) checkService() {
+	switch {
+	case e.refusal == nil || slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Level == Unsafe }):
+	case wire.IsFinal(e.refusal) || errors.Is(e.refusal, wire.ErrDamaged):
+		e.add(Unsafe, "server", "cannot serve the lock: "+e.refusal.Error(), otherServer)
+	default:
+		e.add(Warning, "down", "cannot vote now: "+e.refusal.Error(), "run doctor again in a moment")
 	}
 }
