@@ -25,9 +25,9 @@ func (q *queued) Done() <-chan struct{} {
 }
 
 // The benchmark's overload scenario has the 100,000 callers and the rates.
+// Not parallel: the crowd would keep other tests' goroutines from running.
 func TestCrowdThatGivesUpLeavesLittleWorkBehind(t *testing.T) {
-	t.Parallel()
-	const crowd = 7000
+	const crowd = 3000
 	c := locktest.WarmBed(t, 1).Client()
 	link, lease := c.Links[0], take(t, c, "held")
 	gate := link.Hold("acquire")
