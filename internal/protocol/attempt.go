@@ -123,6 +123,7 @@ func (a *Acquire) grant(rounds int) {
 		})
 	default:
 		l.begin(t.start)
+		a.clearGiver()
 		a.endAttempt()
 		a.won(l)
 	}
@@ -140,6 +141,7 @@ func (a *Acquire) fail(rs replies, byMarks bool) {
 	a.repeats = 0
 	if a.giver != nil {
 		if lost := a.adoptionLost(rs); lost != nil {
+			a.giver = nil // its keys are of use to nobody now, so they are released and not put back
 			a.giveUp(lost)
 			return
 		}

@@ -63,6 +63,17 @@ func (a *Acquire) adoptionRequest() *wire.Request {
 	return a.attempt.Adopt(a.keyTTL(), a.giver.Value.Attempt, a.c.sitOut(0)-a.c.MaxTTL+min(a.giver.Longest, a.c.MaxTTL))
 }
 
+// clearGiver follows a grant. It releases the giver's keys where the heir did
+// not replace them, as on a master that was catching up. Beside the next
+// holder's, such a key would turn into nobody's at the next restart.
+func (a *Acquire) clearGiver() {
+	for i, vote := range a.attempt.votes {
+		if a.giver != nil && vote.Status != wire.Voted {
+			a.c.send(only(i), wire.Found(a.attempt.Keys, a.giver.Value.Attempt).Release(a.giver.Longest, ""))
+		}
+	}
+}
+
 // adoptionLost returns why a vote shows that the handle is of no more use, or nil.
 func (a *Acquire) adoptionLost(rs replies) error {
 	c := a.c
