@@ -18,6 +18,8 @@ type Campaign struct {
 	Workers     int
 	// NoCrowds leaves out the runs with a crowd, which bring many grants and few races.
 	NoCrowds bool
+	// Climate, if set, leaves out the runs of other kinds.
+	Climate string
 	// Trace takes a line for each call that a master runs. It may be nil, and suits one worker.
 	Trace io.Writer
 	// After is called after each run, one at a time, with the totals so far and
@@ -61,7 +63,7 @@ func (c Campaign) Run() (Totals, error) {
 		workers.Go(func() {
 			for n := taken.Add(1) - 1; n <= c.Last-c.First && !stopped.Load(); n = taken.Add(1) - 1 {
 				w := seededWorld(vm, c.First+n)
-				if w.trace = c.Trace; w.crowd && c.NoCrowds {
+				if w.trace = c.Trace; w.crowd && c.NoCrowds || c.Climate != "" && c.Climate != string(w.climate) {
 					continue
 				}
 				w.run()

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,6 +82,41 @@ func TestTryOutlivesAMasterThatDiesBeforeItsConfirm(t *testing.T) {
 		}
 	})
 	use(t, c, 100*time.Millisecond, 0, protocol.Request{}, func() { w.tap, w.servers[0].down = nil, false })
+}
+
+// Such a key would turn the next holder's into nobody's at a restart.
+func TestHandOverLeavesNoKeyOfTheGivers(t *testing.T) {
+	for name, heirs := range map[string][]uint64{ // the masters whose requests are lost, for each heir
+		"an heir that misses a master":         {0b001},
+		"a rival heir that wins only that one": {0b001, 0b000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newStage(t)
+			c := w.startClient(w.list)
+			adopt := func(c *client, handle wire.Handle, missed uint64) {
+				w.raise(&barrier{clients: 1 << c.index, servers: missed, ways: outbound}, 5*time.Millisecond)
+				c.core.Adopt(&protocol.Request{Names: handle.Names, TTL: time.Second, Holder: &holder{}}, handle, nil)
+			}
+			use(t, c, 0, 0, protocol.Request{}, func() {})
+			var handle wire.Handle
+			use(t, c, 50*time.Millisecond, 20*time.Millisecond, protocol.Request{}, func() {
+				c.after(10*time.Millisecond, func() { handle, _ = c.core.Leases()[0].Detach() })
+			})
+			for i, missed := range heirs {
+				heir := w.startClient(w.list)
+				heir.after(10*time.Millisecond, func() { heir.core.Start(false, nil) })
+				heir.after(time.Duration(100+10*i)*time.Millisecond, func() { adopt(heir, handle, missed) })
+				if len(heirs) > 1 && i == 0 {
+					w.after(108*time.Millisecond, heir.kill) // before it can clear up
+				}
+			}
+			w.after(300*time.Millisecond, func() {
+				if left := w.servers[0].at().Content("a").Text; strings.HasPrefix(left, handle.Value.Attempt) {
+					t.Errorf("the giver's key is still there: %s", left)
+				}
+			})
+		})
+	}
 }
 
 func TestWaiterThatPassedASleeperDoesNotQueueBehindIt(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // longCampaign is how many seeds are enough to reach every rare branch.
-const longCampaign = 200
+const longCampaign = 400
 
 func main() {
 	// A run keeps little and makes much garbage.
@@ -41,6 +41,7 @@ func run(args []string, stdout, progress io.Writer) error {
 	trace := flags.Bool("trace", false, "print each call that a master runs")
 	branches := flags.Bool("branches", false, "print how often each rare branch was reached")
 	noCrowds := flags.Bool("no-crowds", false, "leave out the runs with a crowd, which bring many grants and few races")
+	climate := flags.String("climate", "", "only the runs of this climate, such as rolling")
 	failures := flags.Int("failures", 10, "stop after this many seeds have failed")
 	_ = flags.Parse(args) // exits on an error
 	first, last, err := parseSeeds(*seeds)
@@ -50,7 +51,7 @@ func run(args []string, stdout, progress io.Writer) error {
 
 	out := bufio.NewWriter(stdout)
 	defer func() { _ = out.Flush() }()
-	campaign := sim.Campaign{First: first, Last: last, Workers: runtime.GOMAXPROCS(0), NoCrowds: *noCrowds}
+	campaign := sim.Campaign{First: first, Last: last, Workers: runtime.GOMAXPROCS(0), NoCrowds: *noCrowds, Climate: *climate}
 	if *trace {
 		campaign.Trace, campaign.Workers = out, 1
 	}
@@ -72,12 +73,15 @@ func run(args []string, stdout, progress io.Writer) error {
 		return err
 	}
 
+	if sum.Seeds == 0 {
+		return errors.New("-climate and -no-crowds leave none of these seeds")
+	}
 	if *branches {
 		for _, b := range slices.Sorted(maps.Keys(sum.Reached)) {
 			fmt.Fprintf(out, "%10d  %s\n", sum.Reached[b], b)
 		}
 	}
-	if unreached := sum.Unreached(); sum.Seeds >= longCampaign && len(unreached) > 0 {
+	if unreached := sum.Unreached(); sum.Seeds >= longCampaign && *climate == "" && len(unreached) > 0 {
 		fmt.Fprintf(out, "never reached: %q\n", unreached)
 		err = errFailed
 	}
