@@ -60,7 +60,10 @@ type Config struct {
 	TTL   time.Duration
 	Renew bool // keep each lease until it is released
 
-	Observer redlock.Observer `json:"-"` // for Redfence alone
+	// For Redfence alone.
+	Observer redlock.Observer `json:"-"`
+	Shared   bool
+	Permits  int
 }
 
 // ttl is for the libraries that have no default. They get Redfence's.

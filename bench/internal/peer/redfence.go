@@ -30,6 +30,12 @@ func openRedfenceWith(c Config, opts ...redlock.Option) (Client, error) {
 	if c.Renew {
 		lockOpts = append(lockOpts, redlock.WithAutoRenew())
 	}
+	if c.Shared {
+		lockOpts = append(lockOpts, redlock.WithShared())
+	}
+	if c.Permits > 0 {
+		lockOpts = append(lockOpts, redlock.WithPermits(c.Permits))
+	}
 	if c.Observer != nil {
 		opts = append(opts, redlock.WithObserver(c.Observer))
 	}

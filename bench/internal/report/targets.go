@@ -59,10 +59,21 @@ func targets() []target {
 		{"The same, × an acquire in a busy loop", atMost, 3, ratio(ours(scenario.HandOver, result.HandOverP50), ours(scenario.Callers(1), result.AcquireP50))},
 		{"1,000 goroutines: calls a grant, × those of 2", atMost, 1, across(scenario.Goroutines(1000), scenario.Goroutines(2), result.Calls)},
 
+		{"A reader beside 10: cycles, × a plain lock", atLeast, 0.8, within(scenario.Readers(10), result.Cycles, result.UsualCycles)},
+		{"A reader beside 1,000: cycles, × a plain lock", atLeast, 0.8, within(scenario.Readers(1000), result.Cycles, result.UsualCycles)},
+		{"100 permits: cycles, × plain locks", atLeast, 0.8, within(scenario.Permits(100), result.Cycles, result.UsualCycles)},
+		{"1,000 permits: commands a grant, × those of 100", atMost, 1, across(scenario.Permits(1000), scenario.Permits(100), result.Commands)},
+		{"Waiting for a semaphore: commands, × for a lock", atMost, 1, across(scenario.Waiters(1000), scenario.Waiters(0), result.CommandRate)},
+
 		{"One frozen: failed calls", atMost, 0, figure(scenario.Frozen, result.Failed)},
 		{"One frozen: p99, × healthy", atMost, 2, within(scenario.Frozen, result.CycleP99, result.HealthyP99)},
 		{"Two dead: failed calls", atMost, 0, figure(scenario.Dead, result.Failed)},
 		{"Two dead: p99, × healthy", atMost, 2, within(scenario.Dead, result.CycleP99, result.HealthyP99)},
+		{"Rolling restart: longest gap, ms", atMost, 250, figure(scenario.RollingRestart, result.Gap)},
+		{"Rolling restart: failed calls", atMost, 0, figure(scenario.RollingRestart, result.Failed)},
+		{"Rolling restart: renewing leases lost", atMost, 0, figure(scenario.RollingRestart, result.Lost)},
+		{"Catch-up on 100 leases, ms", atMost, 100, figure(scenario.CatchUp(100), result.CatchUp)},
+		{"Catch-up on 100,000 leases, ms", atMost, 5000, figure(scenario.CatchUp(100_000), result.CatchUp)},
 		{"Two holders, under contention and an empty restart", atMost, 0, twoHolders},
 
 		{"Many names: acquires in one round, %", atLeast, 99, figure(scenario.ManyNames, result.OneRound)},

@@ -31,6 +31,8 @@ const (
 	HandOverP50  Metric = "hand_over_p50_ms"
 	HandOverP99  Metric = "hand_over_p99_ms"
 	OneRound     Metric = "one_round_percent"
+	CatchUp      Metric = "catch_up_ms"
+	CommandRate  Metric = "commands_per_s_on_each_master"
 	Replacement  Metric = "next_holder_ms"
 	FirstLock    Metric = "first_lock_ms"
 	LastLock     Metric = "last_lock_ms"
@@ -52,6 +54,7 @@ var titles = map[Metric]string{
 	Allocated: "Bytes allocated a grant", Memory: "Memory, KiB",
 	RoundTrip: "Bare round trip, ms", RoundTrips: "Round trips an acquire",
 	HandOverP50: "Hand-over p50, ms", HandOverP99: "Hand-over p99, ms", OneRound: "One round, %",
+	CatchUp: "Votes again after, ms", CommandRate: "Commands/s on each master",
 	Replacement: "Next holder after, ms", FirstLock: "First lock, ms", LastLock: "Last lock, ms",
 	Leases: "Leases", HeldFor: "Held for, s", Lost: "Lost", LeaseBytes: "Bytes a lease",
 	Goroutines: "Goroutines, median", GoroutineMax: "Goroutines, peak",

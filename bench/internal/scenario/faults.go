@@ -19,7 +19,6 @@ const (
 	faultCallers  = 16
 	faultDeadline = 2 * time.Second
 
-	rollingTTL   = 4 * time.Second
 	rollingPause = 500 * time.Millisecond
 
 	amnesiaHold = 4 * time.Second // at most, since no lease may expire meanwhile
@@ -62,16 +61,34 @@ func degraded(etcdTimes time.Duration, harms ...func(testbed.Server) error) func
 	}
 }
 
-func rollingRestart(ctx context.Context, t *trial) (result.Figures, error) {
+// rollingRestart uses the first n servers.
+func rollingRestart(n int) func(context.Context, *trial) (result.Figures, error) {
+	return func(ctx context.Context, t *trial) (result.Figures, error) {
+		return t.roll(ctx, min(n, len(t.rig.Addrs)))
+	}
+}
+
+func (t *trial) roll(ctx context.Context, n int) (result.Figures, error) {
 	config := t.config()
-	config.TTL = rollingTTL
+	config.Addrs = config.Addrs[:n]
 	clients, err := t.open(ctx, 1, config)
 	if err != nil {
 		return nil, err
 	}
+	var renewing []peer.Lease
+	if t.peer.Name == peer.Redfence {
+		config.Renew, renewing = true, make([]peer.Lease, 100)
+		holders, err := t.open(ctx, 1, config)
+		if err == nil {
+			err = acquireMany(ctx, holders[0], renewing)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	w := faultLoad().newWindow()
 	tr := faultLoad().start(ctx, clients, w)
-	for _, server := range t.rig.Servers {
+	for _, server := range t.rig.Servers[:n] {
 		sleep(ctx, rollingPause)
 		err = errors.Join(err, server.Kill(), server.Start())
 	}
@@ -86,7 +103,11 @@ func rollingRestart(ctx context.Context, t *trial) (result.Figures, error) {
 		}
 	}
 	tr.stop()
-	return w.figures(), err
+	f := w.figures()
+	if renewing != nil {
+		f[result.Lost] = countLost(ctx, renewing)
+	}
+	return f, err
 }
 
 // emptyRestart wipes one of the bare majority on which a lease rests.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redfence/redfence/bench/internal/peer"
 	"github.com/redfence/redfence/bench/internal/result"
+	"github.com/redfence/redfence/bench/internal/rig"
 	"github.com/redfence/redfence/internal/testkit/testbed"
 )
 
@@ -23,6 +24,8 @@ const (
 	Dead           = "two-dead"
 	FrozenAndDead  = "frozen-and-dead"
 	RollingRestart = "restart-rolling"
+	RollingThree   = "restart-three"
+	CatchUpForeign = "catchup-foreign"
 	EmptyRestart   = "restart-empty"
 	KilledHolder   = "killed-holder"
 	ManyNames      = "rounds-names"
@@ -39,9 +42,21 @@ func Callers(n int) string { return fmt.Sprint("callers-", n) }
 // Goroutines returns the name of the scenario with n goroutines of one client on one name.
 func Goroutines(n int) string { return fmt.Sprint("goroutines-", n) }
 
+// CatchUp returns the name of the scenario in which a master catches up on n leases.
+func CatchUp(n int) string { return fmt.Sprint("catchup-", n) }
+
+// Readers returns the name of the scenario in which a reader joins n others.
+func Readers(n int) string { return fmt.Sprint("readers-", n) }
+
+// Permits returns the name of the scenario with a semaphore of n permits.
+func Permits(n int) string { return fmt.Sprint("permits-", n) }
+
+// Waiters returns the name of the scenario in which clients wait for n permits, or with 0 for a lock.
+func Waiters(n int) string { return fmt.Sprint("waiters-", n) }
+
 // All returns the scenarios, in the order of the report.
 func All() []Scenario {
-	return slices.Concat(throughput(), waiting(), faults(), protocol(), leases())
+	return slices.Concat(throughput(), waiting(), kinds(), faults(), catchUps(), protocol(), leases())
 }
 
 type (
@@ -134,6 +149,7 @@ func waiting() []Scenario {
 func faults() []Scenario {
 	quorums := names{peer.Redfence, peer.Redsync, peer.RedsyncTuned, peer.Etcd}
 	columns := metrics{result.Cycles, result.CycleP50, result.CycleP99, result.HealthyP99, result.CycleWorst, result.Failed, result.Gap}
+	rolling := metrics{result.Gap, result.Failed, result.Lost, result.Cycles, result.CycleP99, result.CycleWorst}
 	callers := fmt.Sprintf("%d callers on distinct names, with %v for each call. ", faultCallers, faultDeadline)
 	return []Scenario{{
 		Name: Frozen, Title: "One master frozen",
@@ -156,13 +172,17 @@ func faults() []Scenario {
 		Peers: names{peer.Redfence, peer.RedsyncTuned},
 		run:   degraded(1, testbed.Server.Pause, testbed.Server.Kill),
 	}, {
-		Name: RollingRestart, Title: fmt.Sprintf("A fast rolling restart, with a max TTL of %v", rollingTTL),
+		Name: RollingRestart, Title: "A fast rolling restart",
 		About: callers + fmt.Sprintf("Each server in turn is killed and started, %v after the one before answers. "+
-			"The TTL and Redfence's max TTL are %v here. **Redfence's gap is about one max TTL, so a minute with the default.**", rollingPause, rollingTTL),
-		Columns:  metrics{result.Gap, result.Failed, result.Cycles, result.CycleP50, result.CycleP99, result.CycleWorst},
-		Compared: metrics{result.Gap, result.Failed},
-		Peers:    everyLock(),
-		run:      rollingRestart,
+			"The masters that store nothing come back empty. Another client of Redfence renews 100 leases meanwhile.", rollingPause),
+		Columns: rolling, Compared: metrics{result.Gap, result.Failed},
+		Peers: everyLock(), Repeated: names{peer.Redfence},
+		run: rollingRestart(rig.Size),
+	}, {
+		Name: RollingThree, Title: "The same on three masters",
+		Columns: rolling, Compared: metrics{result.Gap, result.Failed},
+		Peers: names{peer.Redfence, peer.RedsyncTuned},
+		run:   rollingRestart(3),
 	}, {
 		Name: EmptyRestart, Title: "A master restarts empty under a holder",
 		About: "The holder reaches a bare majority. One of those servers loses its data and restarts, a rival that reaches all asks for the lock, " +
@@ -177,6 +197,53 @@ func faults() []Scenario {
 		Columns: metrics{result.Replacement}, Compared: metrics{result.Replacement},
 		Peers: everyLock(),
 		run:   killedHolder,
+	}}
+}
+
+func kinds() (scenarios []Scenario) {
+	ours, columns := names{peer.Redfence}, metrics{result.Cycles, result.UsualCycles, result.Commands, result.AcquireP99, result.Failed}
+	for _, n := range []int{10, 1000} {
+		scenarios = append(scenarios, Scenario{
+			Name: Readers(n), Title: "One reader comes and goes beside " + humanize.Comma(int64(n)),
+			About:   "The usual rate is that of plain locks, just before.",
+			Columns: columns, Peers: ours, Repeated: ours, Harmless: true,
+			run: besidePlain(load{clients: 1, callers: 1}, func(c *peer.Config) { c.Shared = true }, n),
+		})
+	}
+	for _, n := range []int{10, 100, 1000} {
+		scenarios = append(scenarios, Scenario{
+			Name: Permits(n), Title: fmt.Sprintf("%d clients on %s permits", permitCallers, humanize.Comma(int64(n))),
+			About:   fmt.Sprintf("Each holds for %v. The usual rate is that of plain locks on distinct names.", permitHold),
+			Columns: columns, Peers: ours, Harmless: true,
+			run: besidePlain(load{clients: permitCallers, callers: permitCallers, hold: permitHold}, func(c *peer.Config) { c.Permits = n }, 0),
+		})
+	}
+	for n, what := range []string{"a lock", "a full semaphore of 1,000 permits"} {
+		scenarios = append(scenarios, Scenario{
+			Name: Waiters(1000 * n), Title: fmt.Sprintf("%d clients wait for %s", permitCallers, what),
+			Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours,
+			run: idleWaiters(1000 * n),
+		})
+	}
+	return scenarios
+}
+
+func catchUps() []Scenario {
+	ours, columns := names{peer.Redfence}, metrics{result.CatchUp, result.Gap, result.Failed, result.CycleWorst}
+	return []Scenario{{
+		Name: CatchUp(100), Title: "A master catches up on 100 leases",
+		About:   "It restarts empty while one caller takes locks. The time counts from when it answers again.",
+		Columns: columns, Peers: ours, Repeated: ours,
+		run: catchUp(100, 0),
+	}, {
+		Name: CatchUp(100_000), Title: "The same with 100,000 leases",
+		Columns: columns, Peers: ours,
+		run: catchUp(100_000, 0),
+	}, {
+		Name: CatchUpForeign, Title: "The same with 100 leases, beside a million foreign keys",
+		About:   "The group has no prefix, so every key is looked at.",
+		Columns: columns, Peers: ours,
+		run: catchUp(100, 1_000_000),
 	}}
 }
 

@@ -25,10 +25,12 @@ type load struct {
 	clients, callers int // the callers are spread over the clients
 	// oneName makes all callers contend. Otherwise each cycle has a new name, so
 	// that no library waits for keys of its own last cycle.
-	oneName  bool
-	hold     time.Duration
-	stagger  time.Duration // callers pause for up to this long before each call
-	deadline time.Duration // for each call; zero for none
+	oneName bool
+	// shareName makes all callers use one name that they can hold together.
+	shareName bool
+	hold      time.Duration
+	stagger   time.Duration // callers pause for up to this long before each call
+	deadline  time.Duration // for each call; zero for none
 }
 
 // traffic is a load that is running.
@@ -52,7 +54,7 @@ func (l load) start(ctx context.Context, clients []peer.Client, first *window) *
 			c := caller{id, clients[id%len(clients)], ctx, context.WithoutCancel(ctx)}
 			name, stem := sharedName, "lock:"+strconv.Itoa(id)+":"
 			for i := 0; !tr.stopped.Load() && ctx.Err() == nil; i++ {
-				if !l.oneName {
+				if !l.oneName && !l.shareName {
 					name = stem + strconv.Itoa(i)
 				}
 				if !tr.cycle(c, name) {
@@ -121,6 +123,8 @@ func (tr *traffic) cycle(c caller, name string) bool {
 		if to := time.Now(); lease.Valid() {
 			tr.window.Load().held(c.id, from, to)
 		}
+	} else {
+		sleep(c.waits, tr.hold)
 	}
 
 	tr.pause(c.waits)

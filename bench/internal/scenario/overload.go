@@ -41,11 +41,16 @@ func overload(ctx context.Context, t *trial) (result.Figures, error) {
 	}
 	usual := run(usualCrowd, t.Duration)
 	f := run(crowd, max(t.Duration, 2*crowdTTL))
-	f[result.UsualCycles], f[result.Lost] = usual[result.Cycles], 0
+	f[result.UsualCycles], f[result.Lost] = usual[result.Cycles], countLost(ctx, leases)
+	return f, nil
+}
+
+// countLost releases leases, and counts those that had not lasted.
+func countLost(ctx context.Context, leases []peer.Lease) (lost float64) {
 	for _, lease := range leases {
 		if !lease.Valid() || lease.Release(ctx) != nil {
-			f[result.Lost]++
+			lost++
 		}
 	}
-	return f, nil
+	return lost
 }
