@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"errors"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -175,7 +174,7 @@ func (u *catchUp) putNext() {
 func (u *catchUp) put(names []*holding, looks int) {
 	verdicts := make([]wire.Verdict, len(names))
 	for i, h := range names {
-		verdicts[i] = u.c.verdict(h, len(u.c.Addrs)-bits.OnesCount32(uint32(u.scanned)))
+		verdicts[i] = u.c.verdict(h, len(u.c.Addrs)-u.scanned.Len())
 	}
 	watched := slices.DeleteFunc(slices.Clone(names), func(h *holding) bool { return h.copied == noKey })
 	u.askX(wire.Put(u.since, verdicts), func() {

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"container/list"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -65,6 +66,9 @@ type Set uint32
 
 // Has reports whether a master is in the set.
 func (s Set) Has(master int) bool { return s&only(master) != 0 }
+
+// Len returns how many masters are in the set.
+func (s Set) Len() int { return bits.OnesCount32(uint32(s)) }
 
 func only(master int) Set { return 1 << master }
 

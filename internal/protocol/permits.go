@@ -21,8 +21,11 @@ type permitSearch struct {
 	trying  int
 	from    int // where its searches start
 	untried []int
-	vacant  bool  // a search found those, so they need not mind the semaphore's queue
-	reason  error // the latest refusal
+	vacant  bool        // a search found those, so they need not mind the semaphore's queue
+	reason  error       // the latest refusal
+	hints   map[int]Set // the masters whose wake-ups named each permit
+	doubted bool        // the search could not tell
+	served  bool        // it tries the only permit that was named
 }
 
 // guessPermit starts with a permit that this client has just let go, which is
@@ -37,16 +40,27 @@ func (a *Acquire) guessPermit() {
 	}
 }
 
-// hintPermit has the next try start with a permit that a wake-up says is free.
-func (a *Acquire) hintPermit(lock string) {
-	if permit, ok := wire.ParsePermit(a.Names[0], lock); ok && permit < a.Permits && a.asleep != nil {
-		a.permits.untried, a.permits.vacant = []int{permit}, false
+// hintPermit notes a master's word that a permit is free, and is this waiter's to take.
+func (a *Acquire) hintPermit(master int, lock string) {
+	p := &a.permits
+	if permit, ok := wire.ParsePermit(a.Names[0], lock); ok && permit < a.Permits {
+		if p.hints == nil {
+			p.hints = map[int]Set{}
+		}
+		p.hints[permit] |= only(master)
 	}
 }
 
 // choosePermit reports false if a search has to come first.
 func (a *Acquire) choosePermit() bool {
 	p := &a.permits
+	p.served = false
+	for _, permit := range slices.Sorted(maps.Keys(p.hints)) {
+		if p.hints[permit].Len() >= a.c.majority {
+			p.untried, p.vacant, p.doubted, p.served = []int{permit}, true, false, len(p.hints) == 1
+		}
+	}
+	p.hints = nil
 	if len(p.untried) == 0 {
 		return false
 	}
@@ -62,7 +76,7 @@ func (a *Acquire) permitRefused(reason error) {
 	}
 	// Others were quicker to all that the search found, and there may be more.
 	if held, ok := errors.AsType[*HeldError](reason); ok {
-		held.split = true
+		held.split = held.split || !p.doubted
 	}
 	p.vacant = false
 	a.failed(reason)
@@ -76,17 +90,25 @@ func (a *Acquire) searchPermits() {
 	}
 	keys := a.queueKeys()
 	a.listed = a.listed || a.ticket != ""
-	a.ask(keys.Vacancies(a.ticket, a.Permits, want, a.line != nil), replies.isHeard, func(rs replies) {
+	vacant := func(rs replies, unknown int) (permits []int) {
+		for permit, masters := range listedBy(rs) {
+			if permit < int64(a.Permits) && len(masters)+unknown >= c.majority {
+				permits = append(permits, int(permit))
+			}
+		}
+		slices.Sort(permits)
+		return permits
+	}
+	waited := a.line != nil
+	a.ask(keys.Vacancies(a.ticket, a.Permits, want, waited), replies.isHeard, func(rs replies) {
 		if rs.heard() != quorum.Won {
 			a.failed(c.noQuorum(rs))
 			return
 		}
-		free := listedBy(rs)
-		p.untried = nil
-		for _, permit := range slices.Sorted(maps.Keys(free)) {
-			if permit < int64(a.Permits) && len(free[permit])+rs.count(wire.Pending) >= c.majority {
-				p.untried = append(p.untried, int(permit))
-			}
+		// A frozen master must not hold the search up, so an attempt has to settle a doubt.
+		p.untried = vacant(rs, 0)
+		if p.doubted = len(p.untried) == 0; p.doubted {
+			p.untried = vacant(rs, rs.count(wire.Pending))
 		}
 		c.Random.Shuffle(len(p.untried), func(i, j int) { p.untried[i], p.untried[j] = p.untried[j], p.untried[i] })
 		if p.vacant = len(p.untried) > 0; p.vacant {
@@ -96,9 +118,10 @@ func (a *Acquire) searchPermits() {
 		full := HeldError{Name: a.Names[0], By: ByWaiter, Left: -1}
 		if held, ok := errors.AsType[*HeldError](p.reason); ok {
 			full = *held
-			held.Left, held.split = max(held.Left, QueuePoll), false // by the next search these are out of date
+			held.Left = max(held.Left, QueuePoll) // by the next search it is out of date
 		}
-		full.split = full.split || len(free) > 0 // the masters disagree on which are free
+		// A master that has listed a permit has not put a new waiter in its queue.
+		full.split = !waited && a.Wait && len(listedBy(rs)) > 0
 		a.failed(&full)
 	})
 }

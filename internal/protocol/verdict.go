@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -85,7 +84,7 @@ func (c *Client) verdict(h *holding, unscanned int) wire.Verdict {
 	v, exclusive := wire.Verdict{Key: h.key}, false
 	var longest time.Duration
 	for _, k := range h.keys {
-		if k.on != 0 && bits.OnesCount32(uint32(k.on|nobodys))+unscanned >= c.majority {
+		if k.on != 0 && (k.on|nobodys).Len()+unscanned >= c.majority {
 			left := clock.Outlast(k.left, c.DriftFactor)
 			v.Holders, longest = append(v.Holders, wire.Entry{Value: k.value, Left: left}), max(longest, left)
 			exclusive = exclusive || !wire.IsReader(k.value)

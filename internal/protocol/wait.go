@@ -3,7 +3,6 @@ package protocol
 import (
 	"errors"
 	"maps"
-	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -142,7 +141,11 @@ func listedBy(rs replies) map[int64][]int {
 func (a *Acquire) leaveQueue() {
 	if c := a.c; a.listed && c.group.ready {
 		keys := a.queueKeys()
-		c.send(c.all, keys.Leave(a.arrival))
+		if a.Lease != nil && a.permits.served {
+			c.send(c.all, keys.Served(a.arrival))
+		} else {
+			c.send(c.all, keys.Leave(a.arrival))
+		}
 	}
 	a.listed = false
 }
@@ -158,7 +161,7 @@ func (a *Acquire) sleep(d time.Duration, then func()) {
 func (a *Acquire) stir() {
 	switch {
 	case a.asleep == nil:
-	case bits.OnesCount32(uint32(a.wokenBy)) >= a.c.majority:
+	case a.wokenBy.Len() >= a.c.majority:
 		a.wakeUp()
 	default:
 		a.after(wakeGrace, a.wakeUp)
@@ -185,7 +188,7 @@ func (c *Client) listen() {
 func (c *Client) Wake(master int, ticket, key string) {
 	if a := c.lines.talking[ticket]; a != nil {
 		if a.Permits > 0 {
-			a.hintPermit(strings.TrimPrefix(key, c.Prefix))
+			a.hintPermit(master, strings.TrimPrefix(key, c.Prefix))
 		}
 		a.wokenBy |= only(master)
 		a.stir()

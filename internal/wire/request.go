@@ -140,7 +140,7 @@ func Found(keys Keys, id string) *Attempt {
 func (a *Attempt) Acquire(ttl time.Duration, ticket string, vacant bool) *Request {
 	gate := a.gate
 	if vacant {
-		gate = ""
+		gate = a.keys[0] // it minds the permit's own queue alone, and joins none
 	}
 	return a.request(KindAcquire, true, a.id, ttl.Milliseconds(), a.owner, ticket, gate)
 }
@@ -224,7 +224,14 @@ func (k *Keys) Vacancies(ticket string, permits, want int, waited bool) *Request
 }
 
 // Leave takes ticket out of each name's queue, and out of their semaphore's.
-func (k *Keys) Leave(ticket string) *Request { return k.request(KindLeave, false, ticket, k.gate) }
+func (k *Keys) Leave(ticket string) *Request {
+	return k.request(KindLeave, false, ticket, k.gate, flag(false))
+}
+
+// Served is Leave for a waiter that got the one permit that it was told of.
+func (k *Keys) Served(ticket string) *Request {
+	return k.request(KindLeave, false, ticket, k.gate, flag(true))
+}
 
 // Inspect asks who holds the one name, and that many of its permits. With
 // anyway, a master that sits out answers too.

@@ -38,7 +38,9 @@ function ops.vacancies(at)
   end
   if ARGV[at + 4] ~= '' or not free[earlier + 1] then
     pcall(join, ticket, at + 1, at + 1)
-    pcall(join, ticket, at + 5, at + 5) -- release 1 knows only each permit's own queue
+    if format == '1' then -- release 1 knows only each permit's own queue
+      pcall(join, ticket, at + 5, at + 5)
+    end
   end
   return {NUMBERS, unpack(free, earlier + 1, math.min(#free, earlier + want))}
 end

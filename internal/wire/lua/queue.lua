@@ -80,10 +80,20 @@ local function call_up(ticket, name)
   redis.pcall('PUBLISH', prefix .. 'redfence:wake:' .. string.sub(ticket, -16), ticket .. name)
 end
 
+-- call_next tells the first of a semaphore's waiters that has not been told
+-- since it last asked, so that each free permit goes to another.
+local function call_next(gate, except, name)
+  for _, ticket in ipairs(call('ZRANGE', queue_of(gate), '0', '99')) do
+    if ticket ~= except and call('GET', life_of(ticket)) == '' then
+      call_up(ticket, name)
+      return redis.pcall('SET', life_of(ticket), 'called', 'KEEPTTL')
+    end
+  end
+end
+
 -- wake tells those who are next for each free name, in its own queue and in its
 -- semaphore's, but not `except`. Readers who are next go in together.
 local function wake(except, first, last, gate)
-  local outer = gate ~= '' and head(gate)
   for i = first, last do
     local name = ARGV[i]
     local ticket = head(name)
@@ -91,12 +101,12 @@ local function wake(except, first, last, gate)
       if not read(name, true) then
         until_writer(name, '', call_up)
       end
-    elseif (ticket or outer) and not read(name) then
+    elseif (ticket or gate ~= '') and not read(name) then
       if ticket and ticket ~= except then
         call_up(ticket, name)
       end
-      if outer and outer ~= except and outer ~= ticket then
-        call_up(outer, name)
+      if gate ~= '' then
+        call_next(gate, except, name)
       end
     end
   end
@@ -114,15 +124,14 @@ local function leave(ticket, first, last, gate)
   return OK
 end
 
--- leave(ticket, gate, names...)
+-- leave(ticket, gate, served, names...). A semaphore's waiter that was not served
+-- just the permit that it was told of may leave one behind, so the next has to look.
 function ops.leave(at, last)
   local ticket, gate = ARGV[at], ARGV[at + 1]
-  -- Two releases may have woken the same waiter, so the next one has to look too.
-  local next = gate ~= '' and call('ZREM', queue_of(gate), ticket) == 1 and head(gate)
-  if next then
-    call_up(next, gate)
+  if gate ~= '' and call('ZREM', queue_of(gate), ticket) == 1 and ARGV[at + 2] == '' then
+    call_next(gate, '', gate)
   end
-  return leave(ticket, at + 2, last, '')
+  return (gate == '' or format == '1') and leave(ticket, at + 3, last, '') or OK
 end
 
 -- peek(ticket, names...) joins each name's queue, and lists the names that
