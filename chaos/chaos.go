@@ -52,7 +52,7 @@ var exitCodes = map[check.Verdict]int{check.Held: 0, check.Violated: 1, check.In
 // "client". The program must pass that to Main too, with the same locks.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer, locks ...Lock) int {
 	p := &program{stdout: stdout, stderr: stderr, locks: make(map[string]Lock)}
-	locks = slices.Concat(locks, []Lock{{"redfence", openRedfence}, {"plain", openPlain}})
+	locks = slices.Concat(locks, []Lock{{ownLock, openRedfence}, {"plain", openPlain}})
 	for _, lock := range slices.Backward(locks) {
 		p.locks[lock.Name] = lock
 	}
@@ -89,7 +89,7 @@ Exit code 0: every check held. 1: a violation. 2: inconclusive, or unable to run
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := flags.config(cmd.Flags().Changed("seed"), p.locks, p.stderr)
+			config, err := flags.config(cmd.Flags().Changed, p.locks, p.stderr)
 			if err != nil {
 				return err
 			}

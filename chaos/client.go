@@ -39,6 +39,11 @@ func runClient(ctx context.Context, locks map[string]Lock) error {
 			return client.Acquire(ctx, Request{Names: slices.Clone(names), TTL: ttl, Permits: permits})
 		},
 	}
+	if shared, ok := client.(SharedClient); ok {
+		tested.Share = func(ctx context.Context, names []string, ttl time.Duration) (workload.Lease, error) {
+			return shared.AcquireShared(ctx, Request{Names: slices.Clone(names), TTL: ttl})
+		}
+	}
 	if own, ok := client.(redfenceClient); ok {
 		tested.Lead = own.lead
 	}

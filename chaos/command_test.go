@@ -17,6 +17,7 @@ func TestBadFlagsAreNamedBeforeAnythingStarts(t *testing.T) {
 		"--faults kill,meteor":                 `--faults: "meteor" is not one of`,
 		"--faults disconnect":                  "needs --backend docker",
 		"--faults clock-step --backend docker": "needs --backend process",
+		"--faults failover --backend docker":   "needs --backend process",
 		"--image redis":                        "needs --backend docker",
 		"--masters 16":                         "--masters is 16, and must be from 1 to 15",
 		"--clients 1":                          "--clients is 1",

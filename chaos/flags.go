@@ -37,7 +37,7 @@ type runFlags struct {
 	backend, lock, image string
 	masters, clients     int
 	workloads, faults    []string
-	guard                bool
+	guard, steady        bool
 }
 
 func (f *runFlags) declare(cmd *cobra.Command, defaultLock string) {
@@ -54,13 +54,14 @@ func (f *runFlags) declare(cmd *cobra.Command, defaultLock string) {
 		" (default: all but lost state if 3 divides the seed, otherwise all but clock-step and far-drift)")
 	set.DurationVar(&f.maxTTL, "max-ttl", time.Second, "the longest TTL; leases, faults and pace scale with it, so raise it on a busy machine")
 	set.BoolVar(&f.guard, "guard", true, "fence the data; --guard=false shows what a lock alone loses")
+	set.BoolVar(&f.steady, "steady", false, "demand prompt grants through a rolling restart (default: of the redfence lock only)")
 	set.StringVar(&f.image, "image", "", "for docker: an image, or local to make one from this machine's redis-server"+
 		" (default "+officialImage+", or local if that cannot be pulled)")
 }
 
 // config checks the flags, and tells notes which faults this machine must leave out.
-func (f *runFlags) config(seeded bool, locks map[string]Lock, notes io.Writer) (runner.Config, error) {
-	if !seeded {
+func (f *runFlags) config(given func(flag string) bool, locks map[string]Lock, notes io.Writer) (runner.Config, error) {
+	if !given("seed") {
 		f.seed = rand.Uint64N(1_000_000)
 	}
 	backend, backendErr := choose("--backend", f.backend, []string{cluster.Process, cluster.Docker})
@@ -85,10 +86,14 @@ func (f *runFlags) config(seeded bool, locks map[string]Lock, notes io.Writer) (
 		return runner.Config{}, err
 	}
 
+	if !given("steady") {
+		f.steady = lock == ownLock
+	}
+
 	config := runner.Config{
 		Run: history.Run{
 			Lock: lock, Backend: backend, Seed: f.seed, Masters: f.masters, Clients: f.clients,
-			Workloads: workloads, MaxTTL: f.maxTTL, DriftFactor: driftFactor,
+			Workloads: workloads, MaxTTL: f.maxTTL, DriftFactor: driftFactor, Steady: f.steady,
 		},
 		Duration: f.duration, Faults: faults, Guard: f.guard,
 		Image: container.Image{Name: cmp.Or(f.image, officialImage), Local: f.image == ""},
@@ -133,6 +138,9 @@ func (f *runFlags) command(c runner.Config) string {
 		filepath.Base(os.Args[0]), c.Seed, c.Duration, c.Backend, c.Lock, c.Masters, c.Clients, c.MaxTTL, join(c.Workloads, ","), cmp.Or(join(c.Faults, ","), "none"))
 	if !c.Guard {
 		command += " --guard=false"
+	}
+	if c.Steady != (c.Lock == ownLock) {
+		command += fmt.Sprint(" --steady=", c.Steady)
 	}
 	if f.image != "" {
 		command += " --image " + f.image

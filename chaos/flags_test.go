@@ -23,7 +23,7 @@ func parse(t *testing.T, args ...string) runner.Config {
 	if err := cmd.ParseFlags(args); err != nil {
 		t.Fatal(err)
 	}
-	config, err := flags.config(cmd.Flags().Changed("seed"), map[string]Lock{"redfence": {}, "plain": {}}, io.Discard)
+	config, err := flags.config(cmd.Flags().Changed, map[string]Lock{"redfence": {}, "plain": {}}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +31,7 @@ func parse(t *testing.T, args ...string) runner.Config {
 }
 
 func TestPrintedCommandGivesTheSameRun(t *testing.T) {
-	for _, flags := range []string{"", "--seed 3", "--faults none --guard=false", "--backend docker --image local --faults all --lock plain"} {
+	for _, flags := range []string{"", "--seed 3", "--steady=false", "--lock plain --steady", "--faults none --guard=false", "--backend docker --image local --faults all --lock plain"} {
 		first := parse(t, strings.Fields(flags)...)
 		if again := parse(t, strings.Fields(first.Command)[1:]...); !reflect.DeepEqual(first, again) {
 			t.Errorf("%q gave\n%+v\nand its command gave\n%+v", flags, first, again)

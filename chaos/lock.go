@@ -33,6 +33,14 @@ type Client interface {
 	Close() error
 }
 
+// A SharedClient also has read/write locks. The read-write workload gives any
+// other client exclusive leases for its readers.
+type SharedClient interface {
+	Client
+	// AcquireShared waits for a lease that excludes only those of Acquire.
+	AcquireShared(ctx context.Context, request Request) (Lease, error)
+}
+
 // A Request asks for all of some names, under one token.
 type Request struct {
 	Names []string // in no order

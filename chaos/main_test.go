@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 var foreignLocks = []chaos.Lock{
 	{Name: "yes-man", Open: func(s chaos.Settings) (chaos.Client, error) { return yesMan{s}, nil }},
 	{Name: "crasher", Open: func(chaos.Settings) (chaos.Client, error) { panic("the lock has a bug") }},
+	{Name: "format-1", Open: openFormat1},
+	{Name: "absent-readers", Open: openAbsentReaders},
 }
 
 // yesMan grants every request, with the time as its token.
@@ -62,7 +64,12 @@ var slots = make(chan struct{}, 2)
 
 // run makes a run that lasts for some max TTLs. If the machine was too busy for
 // a verdict, it tries again in slow motion. A verdict is never tried again.
-func run(t *testing.T, ttls time.Duration, flags string, locks ...chaos.Lock) (r result) {
+func run(t *testing.T, ttls time.Duration, flags string, locks ...chaos.Lock) result {
+	t.Helper()
+	return runAt(t, time.Second, ttls, flags, locks...)
+}
+
+func runAt(t *testing.T, maxTTL, ttls time.Duration, flags string, locks ...chaos.Lock) (r result) {
 	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("chaos runs were left out: they need SIGSTOP")
@@ -70,7 +77,7 @@ func run(t *testing.T, ttls time.Duration, flags string, locks ...chaos.Lock) (r
 	t.Parallel()
 	slots <- struct{}{}
 	defer func() { <-slots }()
-	for _, ttl := range []time.Duration{time.Second, 3 * time.Second} {
+	for _, ttl := range []time.Duration{maxTTL, 3 * maxTTL} {
 		out := t.TempDir()
 		r = command(t.Context(), locks, append(strings.Fields(flags), "--max-ttl", ttl.String(), "--duration", (ttls*ttl).String(), "--out", out)...)
 		r.out = out

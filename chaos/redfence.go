@@ -4,10 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/redfence/redfence/chaos/internal/cluster"
 	"github.com/redfence/redfence/election"
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/redlock"
 )
+
+const ownLock = "redfence"
 
 // driftFactor is the allowance that every lock under test has to make.
 const driftFactor = 0.01
@@ -15,8 +18,12 @@ const driftFactor = 0.01
 type redfenceClient struct{ *redlock.Client }
 
 func openRedfence(s Settings) (Client, error) {
+	urls := make([]string, len(s.Masters))
+	for i, addr := range s.Masters {
+		urls[i] = "redis://:" + cluster.Password + "@" + addr
+	}
 	// The node timeout shrinks with the TTLs, or no fault would outlast it.
-	client, err := redlock.Open(s.Masters,
+	client, err := redlock.Open(urls,
 		redlock.WithMaxTTL(s.MaxTTL), redlock.WithClock(s.Clock), redlock.WithNodeTimeout(s.MaxTTL/2))
 	if err != nil {
 		return nil, err
@@ -29,7 +36,15 @@ func (c redfenceClient) Acquire(ctx context.Context, r Request) (Lease, error) {
 	if r.Permits > 0 {
 		opts = append(opts, redlock.WithPermits(r.Permits))
 	}
-	lease, err := c.AcquireAll(ctx, r.Names, opts...)
+	return c.acquire(ctx, r.Names, opts...)
+}
+
+func (c redfenceClient) AcquireShared(ctx context.Context, r Request) (Lease, error) {
+	return c.acquire(ctx, r.Names, redlock.WithTTL(r.TTL), redlock.WithShared())
+}
+
+func (c redfenceClient) acquire(ctx context.Context, names []string, opts ...redlock.LockOption) (Lease, error) {
+	lease, err := c.AcquireAll(ctx, names, opts...)
 	if err != nil {
 		return nil, err
 	}

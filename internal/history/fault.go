@@ -26,6 +26,12 @@ const (
 	KillClient   FaultKind = "kill-client"  // kill -9 of a holder
 	Drift        FaultKind = "drift"        // a client's clock runs at Rate, within the allowance
 	FarDrift     FaultKind = "far-drift"    // the same, beyond the allowance
+
+	RollingRestart  FaultKind = "rolling-restart" // one master's turn, as all restart empty one after another
+	Failover        FaultKind = "failover"        // to a replica that lags, and back, behind one address
+	FullMaster      FaultKind = "full-master"     // out of memory
+	RotatedPassword FaultKind = "rotated-password"
+	ForgottenFlows  FaultKind = "forgotten-flows" // open connections go dead, and new ones work
 )
 
 // FaultKinds lists every kind.
@@ -33,11 +39,14 @@ func FaultKinds() []FaultKind {
 	return []FaultKind{
 		Kill, RestartEmpty, RestartOld, Flush, PauseMaster, MajorityDown, Disconnect, ClockStep,
 		Partition, Latency, LostReplies, PauseClient, KillClient, Drift, FarDrift,
+		RollingRestart, Failover, FullMaster, RotatedPassword, ForgottenFlows,
 	}
 }
 
 // LosesState reports whether masters forget what they had acknowledged.
-func (k FaultKind) LosesState() bool { return k == RestartEmpty || k == RestartOld || k == Flush }
+func (k FaultKind) LosesState() bool {
+	return k == RestartEmpty || k == RestartOld || k == Flush || k == RollingRestart || k == Failover
+}
 
 // BreaksClocks reports whether a clock does what no lease can allow for.
 func (k FaultKind) BreaksClocks() bool { return k == ClockStep || k == FarDrift }

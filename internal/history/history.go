@@ -38,7 +38,8 @@ type Run struct {
 	Workloads   []string      `json:"workloads"`
 	MaxTTL      time.Duration `json:"max_ttl"`
 	DriftFactor float64       `json:"drift_factor"`
-	Healed      time.Duration `json:"healed"` // when the last fault had ended
+	Steady      bool          `json:"steady,omitempty"` // the lock claims to go on granting through a rolling restart
+	Healed      time.Duration `json:"healed"`           // when the last fault had ended
 	End         time.Duration `json:"end"`
 	Error       string        `json:"error,omitempty"` // why the run broke off
 }
@@ -69,6 +70,9 @@ const (
 	Refused Outcome = "refused" // no lease was granted, or the guard found the token stale
 	Unknown Outcome = "unknown" // no answer was recorded, so it may take effect at any later time
 )
+
+// Probe is the workload in which each client asks for a name that no other wants.
+const Probe = "probe"
 
 // An Acquire is one call for a lease, and the life of that lease.
 type Acquire struct {

@@ -56,7 +56,7 @@ func Unsupported(backend string, kind history.FaultKind) error {
 	switch {
 	case kind == history.Disconnect && backend != Docker:
 		return errors.New("it needs --backend docker")
-	case kind == history.ClockStep && backend != Process:
+	case (kind == history.ClockStep || kind == history.Failover) && backend != Process:
 		return errors.New("it needs --backend process")
 	case kind == history.ClockStep:
 		_, err := findFaketime()

@@ -56,6 +56,8 @@ func (p *process) Snapshot() (restore func() error, err error) {
 func (p *process) Close() error { return errors.Join(p.Process.Close(), os.RemoveAll(p.dir)) }
 
 // Dial returns a patient client that bypasses the proxies and runs nothing twice.
-func Dial(addr string) *redis.Client {
-	return redis.NewClient(&redis.Options{Addr: addr, MaxRetries: -1, ReadTimeout: time.Minute, Protocol: 2, DisableIdentity: true})
+func Dial(addr string) *redis.Client { return redis.NewClient(direct(addr)) }
+
+func direct(addr string) *redis.Options {
+	return &redis.Options{Addr: addr, MaxRetries: -1, ReadTimeout: time.Minute, Protocol: 2, DisableIdentity: true}
 }

@@ -50,14 +50,20 @@ func (in *Injector) Run(ctx context.Context, plan Plan) error {
 			in.restores = append(in.restores, restore)
 		}
 	}
-	start := in.Clock.Now()
+	in.track(ctx, plan.Opening)
 	return cluster.Each(plan.Tracks, func(steps []Step) error {
-		for _, step := range steps {
-			sleep(ctx, start+step.Start-in.Clock.Now())
-			in.Ended(in.inject(ctx, step))
-		}
+		in.track(ctx, steps)
 		return nil
 	})
+}
+
+func (in *Injector) track(ctx context.Context, steps []Step) {
+	start := in.Clock.Now()
+	for _, step := range steps {
+		sleep(ctx, start+step.Start-in.Clock.Now())
+		in.Ended(in.inject(ctx, step))
+		sleep(ctx, step.Rest)
+	}
 }
 
 func (in *Injector) inject(ctx context.Context, step Step) history.Fault {
@@ -82,7 +88,7 @@ func (in *Injector) inject(ctx context.Context, step Step) history.Fault {
 	}
 
 	in.Began(f)
-	do, undo := in.actions(ctx, step, f.Clients)
+	do, undo := in.actions(step, f.Clients)
 	if err = do(); err == nil {
 		sleep(ctx, length)
 	}
@@ -93,7 +99,7 @@ func (in *Injector) inject(ctx context.Context, step Step) history.Fault {
 	return f
 }
 
-func (in *Injector) actions(ctx context.Context, step Step, clients []int) (do, undo func() error) {
+func (in *Injector) actions(step Step, clients []int) (do, undo func() error) {
 	numbered := func(act func(i int) error) func() error {
 		return func() error { return cluster.Each(step.Masters, act) }
 	}
@@ -115,12 +121,29 @@ func (in *Injector) actions(ctx context.Context, step Step, clients []int) (do, 
 	switch step.Kind {
 	case history.Kill, history.MajorityDown:
 		return masters(cluster.Master.Kill), masters(cluster.Master.Start)
-	case history.RestartEmpty:
+	case history.RestartEmpty, history.RollingRestart:
 		return masters(cluster.Master.Wipe), masters(cluster.Master.Start)
 	case history.RestartOld:
 		return numbered(func(i int) error { return in.restores[i]() }), masters(cluster.Master.Start)
 	case history.Flush:
-		return masters(func(m cluster.Master) error { return flush(ctx, m) }), func() error { return nil }
+		return masters(cluster.Flush), nothing
+	case history.FullMaster:
+		return masters(cluster.Fill), masters(cluster.Drain)
+	case history.RotatedPassword:
+		return masters(cluster.Rotate), masters(cluster.RotateBack)
+	case history.Failover:
+		failovers := make([]cluster.Failover, len(in.Masters))
+		for i, m := range in.Masters {
+			failovers[i] = cluster.Failover{Master: m, Lag: step.Lag, Route: func(addr string) { in.Network.Route(i, addr) }}
+		}
+		return numbered(func(i int) error { return failovers[i].Away() }), numbered(func(i int) error { return failovers[i].Back() })
+	case history.ForgottenFlows:
+		return func() error {
+			for _, l := range step.Links {
+				in.Network.Forget(l.Client, l.Master, step.Reset)
+			}
+			return nil
+		}, nothing
 	case history.PauseMaster:
 		return masters(cluster.Master.Pause), masters(cluster.Master.Resume)
 	case history.Disconnect:
@@ -141,7 +164,7 @@ func (in *Injector) actions(ctx context.Context, step Step, clients []int) (do, 
 // loss. It looks beforehand: afterwards a cold start may have given them one.
 func (in *Injector) remembering(ctx context.Context, loss history.Fault) (masters []int) {
 	for i, m := range in.Masters {
-		hit := slices.Contains(loss.Masters, i)
+		hit := slices.Contains(loss.Masters, i) && loss.Kind != history.Failover // a replica has all but the last moment
 		if hit && loss.Kind == history.RestartOld && in.inSnapshot[i] || !hit && knowsOfGrant(ctx, m) {
 			masters = append(masters, i)
 		}
@@ -156,10 +179,7 @@ func knowsOfGrant(ctx context.Context, m cluster.Master) bool {
 	return client.HExists(ctx, wire.StateKey(""), "longest").Val()
 }
 
-func flush(ctx context.Context, m cluster.Master) error {
-	client := cluster.Dial(m.Addr())
-	return errors.Join(client.FlushAll(ctx).Err(), client.Close())
-}
+func nothing() error { return nil }
 
 func sleep(ctx context.Context, d time.Duration) {
 	select {

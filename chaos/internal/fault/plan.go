@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/history/check"
 	"github.com/redfence/redfence/internal/testkit/testbed/network"
 	"github.com/redfence/redfence/quorum"
 )
@@ -27,6 +28,8 @@ type Config struct {
 
 // A Plan is the faults of one run.
 type Plan struct {
+	// Opening runs first and alone: a rolling restart while nothing else is wrong.
+	Opening []Step
 	// The tracks run side by side, so that faults of masters, of the network and
 	// of clients combine. The steps of one track run one after another.
 	Tracks [][]Step
@@ -39,7 +42,10 @@ type Step struct {
 	history.Fault
 	Links     []Link
 	Condition network.Condition
-	Workload  string // a fault of a client hits the next holder in this workload
+	Workload  string        // a fault of a client hits the next holder in this workload
+	Lag       time.Duration // of a failover's replica
+	Rest      time.Duration // follows the fault, however late that ends
+	Reset     bool          // forgotten flows are reset, not silent
 }
 
 // A Link leads from a client to a master.
@@ -49,8 +55,9 @@ var tracks = [][]history.FaultKind{
 	{
 		history.Kill, history.RestartEmpty, history.RestartOld, history.Flush,
 		history.PauseMaster, history.MajorityDown, history.Disconnect, history.ClockStep,
+		history.RollingRestart, history.Failover, history.FullMaster, history.RotatedPassword,
 	},
-	{history.Partition, history.Partition, history.Latency, history.LostReplies},
+	{history.Partition, history.Partition, history.Latency, history.LostReplies, history.ForgottenFlows},
 	{history.PauseClient, history.PauseClient, history.KillClient},
 }
 
@@ -71,7 +78,12 @@ func Draw(config Config) Plan {
 		d := dice{config, rand.New(rand.NewPCG(config.Seed, uint64(i)))}
 		if steps := d.track(kinds, config.Slow && i == 0); len(steps) > 0 {
 			plan.Tracks = append(plan.Tracks, steps)
+			config.Duration = max(config.Duration, steps[len(steps)-1].End) // the later tracks keep it company
 		}
+	}
+	if slices.Contains(config.Kinds, history.RollingRestart) {
+		plan.Opening = dice{config, rand.New(rand.NewPCG(config.Seed, uint64(len(tracks)+1)))}.roll(config.MaxTTL / 2)
+		plan.Opening[config.Masters-1].Rest = 2 * check.SteadyLimit(config.MaxTTL) // for the last calls that are judged
 	}
 	plan.Drifts = dice{config, rand.New(rand.NewPCG(config.Seed, uint64(len(tracks))))}.drifts()
 	return plan
@@ -97,23 +109,47 @@ func (d dice) some(n, least, most int) []int {
 func (d dice) track(kinds []history.FaultKind, slow bool) []Step {
 	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k history.FaultKind) bool { return !slices.Contains(d.Kinds, k) })
 	var steps []Step
-	for at := d.ttls(0.1, 0.8); len(kinds) > 0; at += d.ttls(0.5, 1.5) {
-		turn := len(steps) % len(kinds)
+	for dealt, at := 0, d.ttls(0.1, 0.8); len(kinds) > 0; dealt, at = dealt+1, at+d.ttls(0.5, 1.5) {
+		turn := dealt % len(kinds)
 		if turn == 0 {
 			d.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
-		step, length := d.step(kinds[turn])
-		step.Span = history.Span{Start: at, End: at + length}
-		if at = step.End; at > d.Duration && len(steps) >= len(kinds) {
+		next := d.steps(kinds[turn], at)
+		step := next[len(next)-1]
+		if at = step.End; at > d.Duration && dealt >= len(kinds) {
 			break
 		}
-		steps = append(steps, step)
+		steps = append(steps, next...)
 		if len(step.Masters) >= quorum.Blocking(d.Masters) && step.Kind != history.ClockStep {
 			at += d.MaxTTL // they sit out, and a fault tests little while nothing is granted
 		}
 		if slow {
 			at += 2 * time.Second
 		}
+	}
+	return steps
+}
+
+func (d dice) steps(kind history.FaultKind, at time.Duration) []Step {
+	if kind == history.RollingRestart {
+		return d.roll(at)
+	}
+	step, length := d.step(kind)
+	step.Span = history.Span{Start: at, End: at + length}
+	return []Step{step}
+}
+
+// roll wipes every master in turn, all within about a max TTL: too fast for any
+// to sit out. Each turn is a fault of its own, so that the record shows which
+// masters knew of a grant by then, and a roll excuses no cold start.
+func (d dice) roll(at time.Duration) (steps []Step) {
+	rest := d.MaxTTL / time.Duration(d.Masters)
+	for _, master := range d.Perm(d.Masters) {
+		steps = append(steps, Step{
+			Fault: history.Fault{Kind: history.RollingRestart, Span: history.Span{Start: at, End: at}, Masters: []int{master}},
+			Rest:  rest,
+		})
+		at += rest
 	}
 	return steps
 }
@@ -132,6 +168,17 @@ func (d dice) step(kind history.FaultKind) (s Step, length time.Duration) {
 		s.Masters, length = d.some(d.Masters, 1, d.Masters), d.ttls(0, 0.1)
 	case history.Flush:
 		s.Masters, length = d.some(d.Masters, 1, d.Masters), 0
+	case history.FullMaster, history.RotatedPassword:
+		s.Masters = d.some(d.Masters, 1, d.Masters)
+	case history.Failover:
+		s.Masters, s.Lag = d.some(d.Masters, 1, d.Masters), d.ttls(0.02, 0.2)
+		s.Detail = fmt.Sprintf("replicas lag by %v", s.Lag)
+	case history.ForgottenFlows:
+		s.Detail, length = "silent", 0
+		if s.Reset = d.IntN(2) == 0; s.Reset {
+			s.Detail = "reset"
+		}
+		d.links(&s, d.Masters)
 	case history.ClockStep:
 		s.Masters, s.Step = d.some(d.Masters, 1, d.Masters), d.ttls(0.5, 1.5)*time.Duration(1-2*d.IntN(2))
 	case history.Partition:

@@ -13,7 +13,7 @@ import (
 func config(seed uint64, kinds []history.FaultKind) fault.Config {
 	return fault.Config{
 		Seed: seed, Kinds: kinds, Workloads: []string{"a", "b"}, Masters: 1 + int(seed%15), Clients: 2 + int(seed%7),
-		Duration: 30 * time.Second, MaxTTL: time.Second,
+		Duration: 60 * time.Second, MaxTTL: time.Second,
 	}
 }
 
@@ -25,6 +25,18 @@ func TestSeedDecidesThePlan(t *testing.T) {
 	}
 	if c.Seed++; reflect.DeepEqual(first, fault.Draw(c)) {
 		t.Error("two seeds gave one plan")
+	}
+}
+
+func TestARollWipesEveryMasterInTurnWithinAMaxTTL(t *testing.T) {
+	c := config(4, history.FaultKinds())
+	var wiped []int
+	steps := fault.Draw(c).Opening
+	for _, step := range steps {
+		wiped = append(wiped, step.Masters...)
+	}
+	if slices.Sort(wiped); !slices.Equal(wiped, []int{0, 1, 2, 3, 4}) || len(steps) != 5 || steps[4].End-steps[0].Start > c.MaxTTL {
+		t.Errorf("got %v", steps)
 	}
 }
 

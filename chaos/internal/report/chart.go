@@ -92,7 +92,7 @@ func faultClass(kind history.FaultKind) string {
 		return "loss"
 	case kind.BreaksClocks() || kind.Lasting():
 		return "clock"
-	case kind == history.Partition || kind == history.Latency || kind == history.LostReplies:
+	case kind == history.Partition || kind == history.Latency || kind == history.LostReplies || kind == history.ForgottenFlows:
 		return "network"
 	case kind == history.PauseClient || kind == history.KillClient:
 		return "client"

@@ -18,13 +18,16 @@ const (
 	colours   = 8      // of clients
 )
 
-// timeline has a row for each kind of fault and for each contended lock.
+// timeline has a row for each kind of fault and for each contended lock. The
+// busy workload has too many of those.
 func timeline(h *history.History, results []check.Result, stale []history.Access) *chart {
 	kinds := slices.DeleteFunc(history.FaultKinds(), func(kind history.FaultKind) bool {
 		return !slices.ContainsFunc(h.Faults, func(f history.Fault) bool { return f.Kind == kind })
 	})
 	locks, leases := h.Grants()
-	locks = slices.DeleteFunc(locks, func(lock history.Lock) bool { return leases[lock][0].Workload == workload.Probe })
+	locks = slices.DeleteFunc(locks, func(lock history.Lock) bool {
+		return leases[lock][0].Workload == history.Probe || leases[lock][0].Workload == workload.Busy
+	})
 	locks = locks[:min(len(locks), maxRows)]
 
 	c := newChart(h, "Faults and leases", rowHeight*float64(len(kinds)+len(locks)+3))
@@ -117,7 +120,7 @@ func latency(h *history.History) *chart {
 			continue
 		case a.Outcome == history.Refused:
 			class = "gave-up"
-		case a.Workload == workload.Probe:
+		case a.Workload == history.Probe:
 			class = "ink"
 		}
 		share := math.Log10(float64(max(a.Return-a.Call, fastest))/float64(fastest)) / decades

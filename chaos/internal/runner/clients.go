@@ -25,7 +25,8 @@ const (
 	EventsFD      = 3
 )
 
-// clients owns the client processes. One goroutine at a time calls its methods.
+// clients owns the client processes. One goroutine at a time calls its methods,
+// other than echo.
 type clients struct {
 	configs  []workload.Config
 	clock    history.Clock
@@ -34,7 +35,7 @@ type clients struct {
 	patience time.Duration
 	crashed  func(error)
 
-	running []*process
+	running []atomic.Pointer[process]
 	traps   int
 	missed  error // of a Catch; on a lock that is stuck, every later one would wait as long
 	caught  chan catch
@@ -49,6 +50,7 @@ type catch struct {
 type process struct {
 	cmd    *exec.Cmd
 	orders io.WriteCloser
+	echoes chan struct{}
 	ending atomic.Bool   // the runner has asked for its end
 	killed atomic.Bool   // and does not care how
 	done   chan struct{} // closed once it has exited and all it sent is recorded
@@ -69,7 +71,7 @@ func (c *clients) Start(client int) error {
 	}
 	defer func() { _ = sink.Close() }()
 
-	p := &process{cmd: exec.Command(self, ClientCommand), done: make(chan struct{})}
+	p := &process{cmd: exec.Command(self, ClientCommand), done: make(chan struct{}), echoes: make(chan struct{}, 1)}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = c.log, c.log, []*os.File{sink}
 	// Idle threads that spin for work would cost more than the client itself.
 	p.cmd.Env = append([]string{"GOMAXPROCS=1"}, os.Environ()...)
@@ -82,8 +84,8 @@ func (c *clients) Start(client int) error {
 		return errors.Join(err, events.Close())
 	}
 	c.recorder.edit(func(h *history.History) { h.Starts = append(h.Starts, start) })
-	c.running[client] = p
 	c.readers.Go(func() { c.follow(client, p, events) })
+	defer c.running[client].Store(p) // no order may come before the config
 	return json.NewEncoder(p.orders).Encode(c.configs[client])
 }
 
@@ -97,6 +99,12 @@ func (c *clients) follow(client int, p *process, events *os.File) {
 			break
 		}
 		c.recorder.record(e, places)
+		if e.Echo {
+			select {
+			case p.echoes <- struct{}{}:
+			default:
+			}
+		}
 		if e.Caught != nil {
 			select {
 			case c.caught <- catch{client, *e.Caught}:
@@ -110,6 +118,29 @@ func (c *clients) follow(client int, p *process, events *os.File) {
 	}
 }
 
+func (c *clients) processes() []*process {
+	all := make([]*process, len(c.running))
+	for i := range all {
+		all[i] = c.running[i].Load()
+	}
+	return all
+}
+
+// echo returns once every client has had a turn to run.
+func (c *clients) echo(ctx context.Context) {
+	all := c.processes()
+	for _, p := range all {
+		p.order(workload.Order{Echo: true})
+	}
+	for _, p := range all {
+		select {
+		case <-p.echoes:
+		case <-p.done:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Catch implements [fault.Clients].
 func (c *clients) Catch(ctx context.Context, name string) (client int, ttl time.Duration, err error) {
 	if c.missed != nil {
@@ -119,11 +150,11 @@ func (c *clients) Catch(ctx context.Context, name string) (client int, ttl time.
 		<-c.caught
 	}
 	c.traps++
-	for _, p := range c.running {
+	for _, p := range c.processes() {
 		p.order(workload.Order{Trap: c.traps, Workload: name})
 	}
 	first, err := c.awaitCatch(ctx, name)
-	for i, p := range c.running {
+	for i, p := range c.processes() {
 		if err != nil || i != first.client {
 			p.order(workload.Order{})
 		}
@@ -149,16 +180,18 @@ func (c *clients) awaitCatch(ctx context.Context, name string) (catch, error) {
 }
 
 // Pause implements [fault.Clients].
-func (c *clients) Pause(client int) error { return testbed.Freeze(c.running[client].cmd.Process) }
+func (c *clients) Pause(client int) error {
+	return testbed.Freeze(c.running[client].Load().cmd.Process)
+}
 
 // Resume implements [fault.Clients].
 func (c *clients) Resume(client int) error {
-	c.running[client].order(workload.Order{})
-	return testbed.Thaw(c.running[client].cmd.Process)
+	c.running[client].Load().order(workload.Order{})
+	return testbed.Thaw(c.running[client].Load().cmd.Process)
 }
 
 // Kill implements [fault.Clients].
-func (c *clients) Kill(client int) error { return c.running[client].kill() }
+func (c *clients) Kill(client int) error { return c.running[client].Load().kill() }
 
 func (p *process) kill() error {
 	p.killed.Store(true)
@@ -170,7 +203,7 @@ func (p *process) kill() error {
 // stop lets every client finish, and kills those that do not.
 func (c *clients) stop() error {
 	defer c.readers.Wait()
-	return cluster.Each(c.running, func(p *process) error {
+	return cluster.Each(c.processes(), func(p *process) error {
 		if p == nil {
 			return nil
 		}

@@ -3,6 +3,7 @@ package runner
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redfence/redfence/chaos/internal/workload"
@@ -13,6 +14,7 @@ import (
 type recorder struct {
 	mu      sync.Mutex
 	history history.History
+	grants  atomic.Int64
 }
 
 func (r *recorder) edit(change func(*history.History)) {
@@ -26,20 +28,28 @@ func (r *recorder) edit(change func(*history.History)) {
 func (r *recorder) record(e workload.Event, places map[int64]int) {
 	r.edit(func(h *history.History) {
 		if e.Acquire != nil {
-			put(&h.Acquires, places, e.ID, *e.Acquire)
+			if was := put(&h.Acquires, places, e.ID, *e.Acquire); was.Outcome != history.OK && e.Acquire.Outcome == history.OK {
+				r.grants.Add(1)
+			}
 		} else if e.Access != nil {
 			put(&h.Accesses, places, e.ID, *e.Access)
 		}
 	})
 }
 
-func put[T any](records *[]T, places map[int64]int, id int64, record T) {
+// put returns the record that it replaces.
+func put[T any](records *[]T, places map[int64]int, id int64, record T) (was T) {
 	if i, ok := places[id]; ok {
-		(*records)[i] = record
-		return
+		was, (*records)[i] = (*records)[i], record
+		return was
 	}
 	places[id] = len(*records)
 	*records = append(*records, record)
+	return was
+}
+
+func (r *recorder) stall(s history.Span) {
+	r.edit(func(h *history.History) { h.Stalls = append(h.Stalls, s) })
 }
 
 // snapshot returns the history as if the run ended now.

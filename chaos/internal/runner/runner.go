@@ -10,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redfence/redfence/chaos/internal/cluster"
@@ -48,6 +50,7 @@ type run struct {
 	recorder recorder
 	cluster  *cluster.Cluster
 	network  *network.Network
+	troubled atomic.Int64 // until this time of the run
 }
 
 // Run leaves nothing running. It returns a history whenever clients have
@@ -89,7 +92,7 @@ func (r *run) work(ctx context.Context) (err error) {
 	defer abort(nil)
 	clients := &clients{
 		configs: r.clientConfigs(), clock: r.clock, recorder: &r.recorder, log: r.ClientLog, patience: r.patience(), crashed: abort,
-		running: make([]*process, r.Clients), caught: make(chan catch, 2*r.Clients),
+		running: make([]atomic.Pointer[process], r.Clients), caught: make(chan catch, 2*r.Clients),
 	}
 	defer func() { err = errors.Join(err, clients.stop(), context.Cause(ctx)) }()
 	for client := range r.Clients {
@@ -97,17 +100,17 @@ func (r *run) work(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if !r.await(ctx, r.patience(), everyClientGranted) && ctx.Err() == nil {
+	if !r.await(ctx, 0, r.patience(), everyClientGranted) && ctx.Err() == nil {
 		return fmt.Errorf("even with no faults, some client got no lock within %v: if the machine is busy, raise --max-ttl", r.patience())
 	}
 
 	end := r.clock.Now() + r.Duration
 	injector := fault.Injector{
 		Masters: r.cluster.Masters, Network: r.network, Clients: clients, Clock: r.clock,
-		Began: func(f history.Fault) { r.say(f.What()) },
+		Began: r.began,
 		Ended: func(f history.Fault) { r.recorder.edit(func(h *history.History) { h.Faults = append(h.Faults, f) }) },
 	}
-	if err := injector.Run(ctx, r.plan); err != nil {
+	if err := r.inject(ctx, &injector, clients); err != nil {
 		return err
 	}
 	r.recorder.edit(func(h *history.History) { h.Run.Healed = r.clock.Now() })
@@ -115,11 +118,23 @@ func (r *run) work(ctx context.Context) (err error) {
 
 	// Past the limit only traffic can still change a verdict.
 	limit := check.ProgressLimit(r.recorder.snapshot(0))
-	r.await(ctx, max(end-r.clock.Now(), 0)+max(limit, r.patience()), func(h *history.History) bool {
+	r.await(ctx, end, max(end-r.clock.Now(), 0)+max(limit, r.patience()), func(h *history.History) bool {
 		late := h.Run.End > h.Run.Healed+limit
-		return h.Run.End >= end && check.Busy(h) && (late || check.Progress(h).Verdict == check.Held)
+		return check.Busy(h) && (late || check.Progress(h).Verdict == check.Held)
 	})
 	return nil
+}
+
+// inject watches the machine closely while the faults go on, if that will be asked.
+func (r *run) inject(ctx context.Context, injector *fault.Injector, clients *clients) error {
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if r.Steady && len(r.plan.Opening) > 0 {
+		watcher.Go(func() { r.watch(ctx, clients) })
+	}
+	return injector.Run(ctx, r.plan)
 }
 
 // patience bounds each wait for something that should take a moment.
@@ -130,7 +145,7 @@ func (r *run) clientConfigs() []workload.Config {
 	for i := range configs {
 		configs[i] = workload.Config{
 			Client: i, Seed: r.Seed, Lock: r.Lock, Masters: r.network.Addrs(i), Store: r.cluster.Store, Guard: r.Guard,
-			Workloads: r.Workloads, MaxTTL: r.MaxTTL, Origin: r.origin, Rate: 1,
+			Workloads: r.Workloads, Clients: r.Clients, Duration: r.Duration, MaxTTL: r.MaxTTL, Origin: r.origin, Rate: 1,
 		}
 	}
 	for _, drift := range r.plan.Drifts {
@@ -141,15 +156,7 @@ func (r *run) clientConfigs() []workload.Config {
 }
 
 func (r *run) say(what string) {
-	grants := 0
-	r.recorder.edit(func(h *history.History) {
-		for _, a := range h.Acquires {
-			if a.Outcome == history.OK {
-				grants++
-			}
-		}
-	})
-	r.Progress.Printf("%6.1fs %6d grants  %s", r.clock.Now().Seconds(), grants, what)
+	r.Progress.Printf("%6.1fs %6d grants  %s", r.clock.Now().Seconds(), r.recorder.grants.Load(), what)
 }
 
 func everyClientGranted(h *history.History) bool {
@@ -160,12 +167,12 @@ func everyClientGranted(h *history.History) bool {
 	return len(granted) == h.Run.Clients
 }
 
-// await polls until done, at a time when no fault is active. Meanwhile it
+// await polls until done, but at least until the time from. No fault is active, so it
 // records when the test is not fair: this machine is slow, or a master is slow or dead.
-func (r *run) await(ctx context.Context, timeout time.Duration, done func(*history.History) bool) bool {
+func (r *run) await(ctx context.Context, from, timeout time.Duration, done func(*history.History) bool) bool {
 	for deadline := r.clock.Now() + timeout; ctx.Err() == nil; {
 		now := r.clock.Now()
-		if done(r.recorder.snapshot(now)) {
+		if now >= from && done(r.recorder.snapshot(now)) {
 			return true
 		}
 		if now > deadline {
@@ -179,7 +186,7 @@ func (r *run) await(ctx context.Context, timeout time.Duration, done func(*histo
 			stall.Start = slept
 		}
 		if down || stall.End-stall.Start > stallAfter {
-			r.recorder.edit(func(h *history.History) { h.Stalls = append(h.Stalls, stall) })
+			r.recorder.stall(stall)
 		}
 	}
 	return false

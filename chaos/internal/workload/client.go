@@ -17,6 +17,8 @@ import (
 // A Lock is the lock under test.
 type Lock struct {
 	Acquire func(ctx context.Context, names []string, ttl time.Duration, permits int) (Lease, error)
+	// Share waits for a reader's lease. Without it readers exclude one another.
+	Share func(ctx context.Context, names []string, ttl time.Duration) (Lease, error)
 	// Lead waits for one term of the lock's own election, and runs term, which
 	// may ask whether it still leads. Without it a leader extends its lease.
 	Lead func(ctx context.Context, name string, ttl time.Duration, term func(token fencing.Token, leading func() bool)) error
@@ -60,12 +62,18 @@ func Run(ctx context.Context, config Config, lock Lock, lockClock *clock.Skewed,
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var lanes sync.WaitGroup
-	for i, name := range append([]string{Probe}, config.Workloads...) {
-		l := &lane{client: c, workload: name, Rand: rand.New(rand.NewPCG(config.Seed, uint64(config.Client<<8|i)))}
-		lanes.Go(func() { l.run(ctx) })
+	for i, name := range append([]string{history.Probe}, config.Workloads...) {
+		for twin := range c.lanes(name) {
+			l := &lane{client: c, workload: name, twin: twin, Rand: rand.New(rand.NewPCG(config.Seed, uint64(twin<<16|config.Client<<8|i)))}
+			lanes.Go(func() { l.run(ctx) })
+		}
 	}
-	for order := (Order{}); orders.Decode(&order) == nil; {
-		c.obey(order)
+	for order := (Order{}); orders.Decode(&order) == nil; order = (Order{}) {
+		if order.Echo {
+			c.send(Event{Echo: true})
+		} else {
+			c.obey(order)
+		}
 	}
 	c.obey(Order{})
 	stop()

@@ -18,10 +18,10 @@ type entry struct {
 	seen   time.Duration // the latest moment at which the lease is known to have been valid
 }
 
-func (l *lane) begin(names []string, permits int) *entry {
+func (l *lane) begin(w wish) *entry {
 	now := l.clock.Now()
 	e := &entry{client: l.client, id: l.ids.Add(1), record: history.Acquire{
-		Client: l.Client, Workload: l.workload, Names: names, Permits: permits,
+		Client: l.Client, Workload: l.workload, Names: w.names, Permits: w.permits, Shared: w.shared,
 		Call: now, Return: now, Outcome: history.Unknown,
 	}}
 	e.save()

@@ -56,7 +56,7 @@ func TestRecordIsTrueWhereverTheHolderIsKilled(t *testing.T) {
 	}
 
 	lease := &spyLease{until: c.lockClock.Now().Time.Add(time.Hour), during: claimsOnlyThePast}
-	e := (&lane{client: c}).begin([]string{"a"}, 0)
+	e := (&lane{client: c}).begin(wish{names: []string{"a"}})
 	e.granted(1, 0)
 	e.trust(lease)
 	claimsWholeLease()

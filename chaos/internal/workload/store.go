@@ -66,9 +66,12 @@ func (s *Store) write(ctx context.Context, a history.Access) error {
 
 func (s *Store) read(ctx context.Context, a history.Access) (value history.Value, err error) {
 	var data []byte
-	if s.guard == nil {
+	switch {
+	case s.guard == nil:
 		data, err = s.redis.Get(ctx, a.Resource).Bytes()
-	} else {
+	case a.Shared:
+		data, err = s.guard.GetShared(ctx, a.Resource, a.Token)
+	default:
 		data, err = s.guard.Get(ctx, a.Resource, a.Token)
 	}
 	if errors.Is(err, redis.Nil) {

@@ -18,6 +18,8 @@ type Config struct {
 	Store     string
 	Guard     bool
 	Workloads []string
+	Clients   int
+	Duration  time.Duration
 	MaxTTL    time.Duration
 	Origin    history.Origin
 	Rate      float64 // of the clock that the lock is given
@@ -29,9 +31,10 @@ type Config struct {
 type Order struct {
 	Trap     int
 	Workload string
+	Echo     bool `json:",omitempty"` // asks for an Event at once, and changes nothing
 }
 
-// An Event is one line from a client. It has one of the three pointers. An
+// An Event is one line from a client. It is an echo, or has one of the pointers. An
 // operation is sent before it begins and again as it goes on, and each version
 // replaces the one with the same ID. So the record is true wherever the client
 // is killed.
@@ -39,6 +42,7 @@ type Event struct {
 	ID      int64
 	Acquire *history.Acquire `json:",omitempty"`
 	Access  *history.Access  `json:",omitempty"`
+	Echo    bool             `json:",omitempty"`
 	Caught  *Caught          `json:",omitempty"`
 }
 

@@ -17,11 +17,12 @@ const (
 	transfer  = "transfer"
 	election  = "election"
 	semaphore = "semaphore"
-	Probe     = "probe"
+	readWrite = "read-write"
+	Busy      = "busy"
 )
 
 // Names lists the workloads that can be chosen.
-func Names() []string { return []string{counter, transfer, election, semaphore} }
+func Names() []string { return []string{counter, transfer, election, semaphore, readWrite, Busy} }
 
 const (
 	accounts = 4
@@ -33,20 +34,40 @@ type lane struct {
 	*client
 	*rand.Rand
 	workload string
+	twin     int // which of the client's lanes of that workload
+}
+
+// lanes returns how many lanes of a workload the client runs.
+func (c *client) lanes(workload string) int {
+	switch workload {
+	case Busy:
+		return (busyLanes + c.Clients - 1) / c.Clients
+	case readWrite:
+		return 2
+	}
+	return 1
 }
 
 func (l *lane) run(ctx context.Context) {
+	if l.workload == Busy {
+		l.hurry(ctx)
+		return
+	}
 	round := map[string]func(context.Context){
-		counter: l.count, transfer: l.transfer, election: l.campaign, semaphore: l.share, Probe: l.probe,
+		counter: l.count, transfer: l.transfer, election: l.campaign, semaphore: l.share, readWrite: l.readOrWrite, history.Probe: l.probe,
 	}[l.workload]
 	for ctx.Err() == nil {
 		round(ctx)
 		// The pause keeps a run light, and lets many acquires begin after others
 		// have returned, which is when token order says something.
-		select {
-		case <-ctx.Done():
-		case <-time.After(l.between(l.MaxTTL/20, l.MaxTTL/2)):
-		}
+		sleep(ctx, l.between(l.MaxTTL/20, l.MaxTTL/2))
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
 }
 
@@ -55,12 +76,12 @@ func (l *lane) between(least, most time.Duration) time.Duration {
 }
 
 func (l *lane) probe(ctx context.Context) {
-	l.hold(ctx, []string{fmt.Sprint("probe-", l.Client)}, 0, l.MaxTTL/4, func(*entry, Lease) {})
+	l.hold(ctx, wish{names: []string{fmt.Sprint("probe-", l.Client)}, ttl: l.MaxTTL / 4}, func(*entry, Lease) {})
 }
 
 func (l *lane) count(ctx context.Context) {
 	ttl := l.ttl()
-	l.hold(ctx, []string{counter}, 0, ttl, func(e *entry, lease Lease) {
+	l.hold(ctx, wish{names: []string{counter}, ttl: ttl}, func(e *entry, lease Lease) {
 		l.update(lease.Token(), ttl, l.MaxTTL/50, change{counter, 1})
 		// It goes on whatever Extend says, as a careless holder would.
 		if l.IntN(4) == 0 {
@@ -75,15 +96,38 @@ func (l *lane) count(ctx context.Context) {
 func (l *lane) transfer(ctx context.Context) {
 	pair, amount, ttl := l.Perm(accounts), 1+l.Int64N(100), l.ttl()
 	from, to := fmt.Sprint("account-", pair[0]), fmt.Sprint("account-", pair[1])
-	l.hold(ctx, []string{from, to}, 0, ttl, func(_ *entry, lease Lease) {
+	l.hold(ctx, wish{names: []string{from, to}, ttl: ttl}, func(_ *entry, lease Lease) {
 		l.update(lease.Token(), ttl, l.MaxTTL/50, change{from, -amount}, change{to, amount})
 	})
 }
 
 func (l *lane) share(ctx context.Context) {
 	ttl := l.ttl()
-	l.hold(ctx, []string{"pool"}, permits, ttl, func(_ *entry, lease Lease) {
+	l.hold(ctx, wish{names: []string{"pool"}, ttl: ttl, permits: permits}, func(_ *entry, lease Lease) {
 		l.update(lease.Token(), ttl, l.MaxTTL/6, change{fmt.Sprint("pool-", lease.Permit()), 1})
+	})
+}
+
+// readOrWrite takes one of two pages, or both. A reader reads twice, so that the
+// guard has to refuse one that oversleeps, and no other.
+func (l *lane) readOrWrite(ctx context.Context) {
+	pages, ttl := [][]string{{"page-0"}, {"page-0"}, {"page-1"}, {"page-1", "page-0"}}[l.IntN(4)], l.ttl()
+	if l.IntN(4) == 0 {
+		l.hold(ctx, wish{names: pages, ttl: ttl}, func(_ *entry, lease Lease) {
+			l.update(lease.Token(), ttl, l.MaxTTL/20, change{pages[0], 1})
+		})
+		return
+	}
+	shared := l.lock.Share != nil
+	l.hold(ctx, wish{names: pages, ttl: ttl, shared: shared}, func(e *entry, lease Lease) {
+		read := history.Access{Resource: pages[0], Token: lease.Token(), Shared: shared}
+		l.access(read)
+		time.Sleep(l.between(l.MaxTTL/100, l.MaxTTL/8))
+		if l.IntN(4) == 0 {
+			e.extend(ctx, lease, ttl)
+		}
+		l.trap(l.workload, ttl)
+		l.access(read)
 	})
 }
 
@@ -98,7 +142,7 @@ func (l *lane) campaign(ctx context.Context) {
 		}
 	}
 	if l.lock.Lead == nil {
-		l.hold(ctx, []string{name}, 0, ttl, func(e *entry, lease Lease) {
+		l.hold(ctx, wish{names: []string{name}, ttl: ttl}, func(e *entry, lease Lease) {
 			serve(lease.Token(), func() bool { return e.until(lease)-l.clock.Now() > ttl*2/3 || e.extend(ctx, lease, ttl) })
 		})
 		return
@@ -106,7 +150,7 @@ func (l *lane) campaign(ctx context.Context) {
 
 	wait, cancel := context.WithTimeout(ctx, l.patience())
 	defer cancel()
-	e := l.begin([]string{name}, 0)
+	e := l.begin(wish{names: []string{name}})
 	err := l.lock.Lead(wait, name, ttl, func(token fencing.Token, leading func() bool) {
 		e.granted(token, 0)
 		e.save()
@@ -135,12 +179,27 @@ func (l *lane) ttl() time.Duration {
 
 func (l *lane) patience() time.Duration { return l.between(l.MaxTTL/2, 3*l.MaxTTL) }
 
+// A wish is what a lane asks of the lock.
+type wish struct {
+	names   []string
+	ttl     time.Duration
+	permits int
+	shared  bool
+}
+
+func (l *lane) acquire(ctx context.Context, w wish) (Lease, error) {
+	if w.shared {
+		return l.lock.Share(ctx, w.names, w.ttl)
+	}
+	return l.lock.Acquire(ctx, w.names, w.ttl, w.permits)
+}
+
 // hold runs work under a lease, if it gets one.
-func (l *lane) hold(ctx context.Context, names []string, permits int, ttl time.Duration, work func(*entry, Lease)) {
+func (l *lane) hold(ctx context.Context, w wish, work func(*entry, Lease)) {
 	wait, cancel := context.WithTimeout(ctx, l.patience())
 	defer cancel()
-	e := l.begin(names, permits)
-	lease, err := l.lock.Acquire(wait, names, ttl, permits)
+	e := l.begin(w)
+	lease, err := l.acquire(wait, w)
 	if err != nil {
 		e.refused(err)
 		return

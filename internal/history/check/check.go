@@ -77,7 +77,11 @@ func All(h *history.History, timeout time.Duration) []Result {
 	if hasHandOver(h) {
 		results = append(results, HandOver(h))
 	}
-	results = append(results, Register(h, timeout), Updates(h), Progress(h), Coverage(h))
+	results = append(results, Register(h, timeout), Updates(h), Progress(h))
+	if claimsSteady(h) {
+		results = append(results, Steady(h))
+	}
+	results = append(results, Coverage(h))
 	for _, r := range results {
 		history.SortBy(r.Violations, func(f Finding) time.Duration { return f.At })
 		history.SortBy(r.Excused, func(f Finding) time.Duration { return f.At })

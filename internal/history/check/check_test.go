@@ -171,7 +171,9 @@ func TestOneHolder(t *testing.T) {
 		"two may still be blank":        {excused, newcomer(4300, early, remember(late, 3, 4))},
 		"those two have rejoined":       {violated, newcomer(4300, early, remember(late, 1, 2, 3, 4))},
 		"the others never knew":         {excused, newcomer(4300, history.Fault{Kind: late.Kind, Span: late.Span, Masters: late.Masters, Unaware: []int{1, 2}})},
-		"the loss was long before":      {violated, newcomer(4300, fault(history.Flush, 100, 101, 0, 1, 2))},
+		"a roll that left word behind": {violated, newcomer(4300, remember(fault(history.RollingRestart, 4100, 4110, 0), 1, 2, 3, 4),
+			remember(fault(history.RollingRestart, 4150, 4160, 1), 0, 2, 3, 4), remember(fault(history.RollingRestart, 4200, 4210, 2), 0, 1, 3, 4))},
+		"the loss was long before": {violated, newcomer(4300, fault(history.Flush, 100, 101, 0, 1, 2))},
 	})
 }
 
@@ -301,6 +303,9 @@ func TestCoverage(t *testing.T) {
 	misfire.Error = "no such process"
 	wrote := []history.Access{write(0, 1, 1, 1)}
 	unanswered := []history.Access{read(0, 1, 1, 0), ended(history.Unknown, wrote[0])}
+	readers := func(second time.Duration) acquires {
+		return append(acquires{reader(lease(0, 0, 1, 5, 1)), reader(lease(1, 0, second, 9, 1))}, busy...)
+	}
 	broken := counter
 	broken.Error = "interrupted"
 	expect(t, check.Coverage, map[string]example{
@@ -310,6 +315,8 @@ func TestCoverage(t *testing.T) {
 		"no traffic in faults": {doubtful, history.History{Run: counter, Acquires: busy, Accesses: wrote, Faults: faults{fault(history.Kill, 50, 100, 0)}}},
 		"no write succeeded":   {doubtful, history.History{Run: counter, Acquires: busy, Accesses: unanswered}},
 		"the run broke off":    {doubtful, history.History{Run: broken, Acquires: busy, Accesses: wrote}},
+		"readers met":          {held, history.History{Run: counter, Acquires: readers(4), Accesses: wrote}},
+		"readers never met":    {doubtful, history.History{Run: counter, Acquires: readers(5), Accesses: wrote}},
 		"an empty history":     {doubtful, history.History{}},
 	})
 }

@@ -19,6 +19,9 @@ const (
 func Coverage(h *history.History) Result {
 	failed := failedFaults(h)
 	r := Result{Name: "coverage", Summary: fmt.Sprintf("%d of %d faults fired", len(h.Faults)-failed, len(h.Faults))}
+	if h.Run.Error != "" {
+		r.doubt("the run broke off: %q", h.Run.Error)
+	}
 	firstFault := never
 	for _, f := range h.Faults {
 		if f.Error != "" {
@@ -41,8 +44,8 @@ func Coverage(h *history.History) Result {
 	if !slices.ContainsFunc(h.Accesses, func(a history.Access) bool { return a.Write && a.Outcome == history.OK }) {
 		r.doubt("nothing was written")
 	}
-	if h.Run.Error != "" {
-		r.doubt("the run broke off: %q", h.Run.Error)
+	if readersNeverMet(h) {
+		r.doubt("no two readers ever held a name together")
 	}
 	for _, workload := range starved(h) {
 		r.doubt("too little traffic: %q had fewer than %d grants", workload, minGrantsPerWorkload)
@@ -53,7 +56,18 @@ func Coverage(h *history.History) Result {
 // Busy reports whether the workloads have done enough to be judged, so that a
 // run on a slow machine can go on until they have.
 func Busy(h *history.History) bool {
-	return len(starved(h)) == 0 && (!hasSemaphore(h) || Semaphore(h).Verdict != Inconclusive)
+	return len(starved(h)) == 0 && !readersNeverMet(h) && (!hasSemaphore(h) || Semaphore(h).Verdict != Inconclusive)
+}
+
+// readersNeverMet reports whether there were shared leases, and each was alone.
+func readersNeverMet(h *history.History) bool {
+	readers := history.History{Acquires: slices.DeleteFunc(slices.Clone(h.Acquires), func(a history.Acquire) bool { return !a.Shared })}
+	_, grants := readers.Grants()
+	met := false
+	for _, leases := range grants {
+		sweep(leases, func(_ history.Acquire, valid []history.Acquire) { met = met || len(valid) > 0 })
+	}
+	return len(readers.Acquires) > 0 && !met
 }
 
 // starved returns the workloads with too few grants.
