@@ -13,13 +13,14 @@
 // No two leases on one name are valid at once, even if masters lose their
 // data, and tokens still rise. That assumes that clocks run within the drift
 // factor and do not step, that masters evict no keys, and that all clients
-// share one list of masters and one max TTL. A master that restarts sits out
-// for the max TTL before it votes again. A group in which no reachable master
+// share one list of masters and one max TTL. A master that restarts votes again
+// once a client has copied the live leases to it. If most restart at once, they
+// sit out for the max TTL. A group in which no reachable master
 // remembers any grant looks new: see [WithStrictColdStart].
 //
 // # Limits
 //
 // A name or owner label has at most 1 KiB, a set at most 1,000 names, a
-// semaphore at most 1,000 permits, and a group at most 15 masters. Names that
-// start with "redfence:" are reserved.
+// semaphore at most 1,000 permits, a name at most 16,384 readers, and a group at
+// most 15 masters. Names that start with "redfence:" are reserved.
 package redlock

@@ -16,7 +16,7 @@ import (
 const (
 	defaultTTL      = 10 * time.Second
 	watchdogCommand = "watchdog"
-	raisingMaxTTL   = "raising --max-ttl, on every client, makes a restarted master sit out for that long"
+	raisingMaxTTL   = "raising --max-ttl, on every client, stops locking for that long if most masters restart at once"
 	// Linux passes on no variable of more than 128 KiB.
 	maxNamesSize = 128<<10 - len("REDFENCE_LOCK=\x00")
 )
