@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/fencing"
+	"github.com/redfence/redfence/internal/driver"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -24,7 +25,7 @@ type Leader struct {
 // [ErrNoLeader], or [redlock.ErrNoQuorum]. A candidate whose token is not yet
 // settled has not begun to lead, and is not reported.
 func (e *Election) Leader(ctx context.Context) (Leader, error) {
-	holder, err := e.client.Inspect(ctx, e.name)
+	holder, err := e.client.Inspect(driver.LockOnly(ctx), e.name)
 	switch {
 	case errors.Is(err, redlock.ErrNotHeld):
 		return Leader{}, ErrNoLeader
@@ -32,7 +33,7 @@ func (e *Election) Leader(ctx context.Context) (Leader, error) {
 		return Leader{}, err
 	case holder.Foreign:
 		return Leader{}, fmt.Errorf("%w: another program's key is in the way", ErrNoLeader)
-	case holder.Shared || holder.Semaphore:
+	case holder.Shared:
 		return Leader{}, ErrNoLeader
 	case !holder.Settled:
 		return Leader{}, ErrNoLeader

@@ -41,7 +41,7 @@ type Holder struct {
 // semaphore the holder of the lowest permit. The answer can be out of date by
 // the time it is read: it informs people, and only a [Lease] grants anything.
 func (c *Client) Inspect(ctx context.Context, name string) (Holder, error) {
-	holders, err := c.inspect(ctx, name, false)
+	holders, err := c.inspect(ctx, name, driver.ScopeIn(ctx))
 	if err != nil {
 		return Holder{}, err
 	}
@@ -51,15 +51,15 @@ func (c *Client) Inspect(ctx context.Context, name string) (Holder, error) {
 // Holders is [Client.Inspect] for all who hold a name: its holder or its
 // readers, oldest first, and then those who hold its permits.
 func (c *Client) Holders(ctx context.Context, name string) ([]Holder, error) {
-	return c.inspect(ctx, name, true)
+	return c.inspect(ctx, name, protocol.LockAndPermits)
 }
 
-func (c *Client) inspect(ctx context.Context, name string, all bool) ([]Holder, error) {
+func (c *Client) inspect(ctx context.Context, name string, scope protocol.Scope) ([]Holder, error) {
 	if err := protocol.CheckName(name); err != nil {
 		return nil, err
 	}
 	in, err := driver.Run(ctx, c.driver, func(core *protocol.Client, caller protocol.Caller) *protocol.Inspect {
-		return core.Inspect(name, all, caller)
+		return core.Inspect(name, scope, caller)
 	})
 	if err != nil {
 		return nil, public(err)

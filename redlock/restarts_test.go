@@ -27,8 +27,8 @@ func admitOf(t *testing.T, bed *locktest.Bed, i int) string {
 	return admit
 }
 
-// stored returns every master's count of keys and its state.
-func stored(t *testing.T, bed *locktest.Bed) (all []string) {
+// contents returns every master's count of keys and its state.
+func contents(t *testing.T, bed *locktest.Bed) (all []string) {
 	for _, r := range bed.Redis {
 		all = append(all, fmt.Sprint(r.DBSize(t.Context()).Val(), r.HGetAll(t.Context(), stateKey).Val()))
 	}
@@ -242,7 +242,7 @@ func TestLookingStartsNoGroup(t *testing.T) {
 			}
 		}
 	}
-	if after := stored(t, bed); strings.Join(after, "") != strings.Repeat("0 map[]", 3) {
+	if after := contents(t, bed); strings.Join(after, "") != strings.Repeat("0 map[]", 3) {
 		t.Fatalf("the masters have %v", after)
 	}
 	take(t, bed.Open(), name)
@@ -274,9 +274,9 @@ func TestLookingWithOtherOptionsChangesNothing(t *testing.T) {
 		locktest.NewBed(t, 3).Warm(trust): redlock.WithMaxTTL(time.Second),
 		locktest.WarmBed(t, 3):            trust,
 	} {
-		before := stored(t, group)
+		before := contents(t, group)
 		look(t, group.Open(looker))
-		if after := stored(t, group); fmt.Sprint(before) != fmt.Sprint(after) {
+		if after := contents(t, group); fmt.Sprint(before) != fmt.Sprint(after) {
 			t.Fatalf("%v became %v", before, after)
 		}
 	}

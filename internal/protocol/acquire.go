@@ -91,18 +91,17 @@ func (c *Client) Acquire(r *Request, caller Caller) *Acquire {
 func (a *Acquire) try() {
 	a.began = a.c.now.Time
 	a.rearm()
-	switch g := &a.c.group; {
-	case a.Shared && g.format != 2:
-		a.withFormat2()
-	case g.ready:
+	if a.c.group.ready { // spares the common case two allocations
 		a.tryWithVoters()
-	default:
+	} else {
 		a.withVoters(a.tryWithVoters, a.failed)
 	}
 }
 
 func (a *Acquire) tryWithVoters() {
 	switch c := a.c; {
+	case a.Shared && c.group.format != 2:
+		a.withFormat2()
 	case a.Permits > 0 && a.giver == nil && !a.choosePermit():
 		a.searchPermits()
 	case c.voting >= maxAttempts:

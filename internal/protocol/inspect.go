@@ -37,9 +37,19 @@ type Inspect struct {
 	Holders []Shown // the lock's holder or its readers, oldest first, and then those of permits
 }
 
-// Inspect fails with [ErrNotHeld] if no majority shows any holder. It looks at
-// the name's permits always, or else only if the name itself is not held.
-func (c *Client) Inspect(name string, always bool, caller Caller) *Inspect {
+// A Scope says whether an Inspect looks at a name's permits, which takes a
+// master some thirty times as long as the name itself.
+type Scope int
+
+// The scopes.
+const (
+	LockOrPermits Scope = iota // the permits only if the name itself is not held
+	LockAndPermits
+	LockOnly
+)
+
+// Inspect fails with [ErrNotHeld] if no majority shows any holder.
+func (c *Client) Inspect(name string, scope Scope, caller Caller) *Inspect {
 	in := &Inspect{op: op{c: c, caller: caller}}
 	decided := func(rs replies) bool {
 		pending := rs.count(wire.Pending)
@@ -53,14 +63,14 @@ func (c *Client) Inspect(name string, always bool, caller Caller) *Inspect {
 			switch in.Holders = c.holders(name, rs); {
 			case len(in.Holders) > 0:
 				in.finish(nil)
-			case !permits:
+			case !permits && scope == LockOrPermits:
 				look(true)
 			default:
 				in.finish(fmt.Errorf("%w: %q", ErrNotHeld, name))
 			}
 		})
 	}
-	look(always)
+	look(scope == LockAndPermits)
 	return in
 }
 

@@ -53,7 +53,7 @@ func (c *Client) format() int {
 	return wire.Format
 }
 
-// withFormat2 is withVoters for what needs format 2.
+// withFormat2 goes on with a reader's try only if the group is in format 2.
 func (a *Acquire) withFormat2() {
 	a.c.rejoin.await(&a.op, false, func() { // it may have been upgraded just now
 		switch c := a.c; {

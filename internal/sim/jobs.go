@@ -164,7 +164,7 @@ func lookJob(k *caller) {
 	case 2, 3, 4, 5:
 		var in *protocol.Inspect
 		k.await(0, func(caller protocol.Caller) protocol.Operation {
-			in = k.core.Inspect(name, false, caller)
+			in = k.core.Inspect(name, protocol.LockOrPermits, caller)
 			return in
 		}, func(err error, _ bool) {
 			shown := func(s protocol.Shown) bool {

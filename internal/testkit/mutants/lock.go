@@ -56,7 +56,7 @@ var lockMutants = []mutant{
 		{rejoinGo, "cold := c.mayBeCold() &&", "cold := r.wasCold &&"},
 	}},
 	{"waiting for a majority of voters", lock, "TestRuleFirstAcquireWaitsForVoters", []edit{
-		{"internal/protocol/acquire.go", "case g.ready:", "case true:"},
+		{"internal/protocol/acquire.go", "if a.c.group.ready {", "if true {"},
 	}},
 	{"the old validity in Extend", lock, "TestRuleExtendNeedsTheOldValidity", []edit{
 		{extendGo, "case l.Check() != nil:", "case l.Cause != nil:"},

@@ -42,10 +42,10 @@ if not same then
       return redis.error_reply('CROSSSLOT')
     end
 
-    -- A master that can evict never passes for the same, so each call comes here.
     local evicted, seen = fact('evicted_keys') or '0', id .. (fact('master_replid') or '')
+    evicts = ' 0 '
     if (fact('maxmemory') or '0') ~= '0' and fact('maxmemory_policy') ~= 'noeviction' then
-      evicts, seen = ' 1 ', seen .. '!'
+      evicts, seen = ' 1 ', seen .. '!' .. evicted
     end
     local demotions, was_replica = more[5] or '0', false
     if not stored[8] or string.sub(stored[8], 1, 80) ~= string.sub(seen, 1, 80) then

@@ -28,12 +28,19 @@ local sound = size and floor and floor >= 0 and floor % 1 == 0 and longest and l
 -- Nearly every call finds a voter that is the process that it was. The id of
 -- its replication stream shows that for half the cost of the run_id, and also
 -- changes at a failover. Hello asks for the closer look, with a '?'.
+local evicts = ' 0 '
 local same = sound and id and not since and string.byte(ARGV[4]) ~= 63
 if same and offered_id == '' then
   local info = redis.pcall('INFO', 'replication')
   local at = type(info) == 'string' and find(info, 'role:master', 1, true) and find(info, 'master_replid:', 1, true)
-  same = at and stored[8] == id .. string.sub(info, at + 14, at + 53)
+  local seen = at and id .. string.sub(info, at + 14, at + 53)
+  same = seen and stored[8] == seen
+  -- Only a master that can evict has to show that it has not.
+  if seen and not same and stored[8] and find(stored[8], seen .. '!', 1, true) == 1 then
+    info, evicts = redis.pcall('INFO', 'stats'), ' 1 '
+    same = type(info) == 'string' and find(info, 'evicted_keys:' .. string.sub(stored[8], #seen + 2) .. '\r', 1, true)
+  end
 end
 
 -- examine.lua sets these. While the master sits out, `since` names that sit-out.
-local member, evicts, age, sit_out = true, ' 0 ', 0, nil
+local member, age, sit_out = true, 0, nil

@@ -34,7 +34,7 @@ func (g *Group) List(ctx context.Context, client *redlock.Client) ([]Lock, error
 	lookups.SetLimit(inspections)
 	for i, name := range names {
 		lookups.Go(func() error {
-			holder, err := client.Inspect(ctx, name)
+			holder, err := client.Inspect(driver.LockOnly(ctx), name)
 			holders := []redlock.Holder{holder}
 			if holder.Shared && holder.Others > 0 {
 				holders, err = client.Holders(ctx, name)
