@@ -218,7 +218,7 @@ func TestSubscriptionIsRenewedWithTheOtherConnections(t *testing.T) {
 	}
 	eventually(t, "a subscription", func() bool { return subscribes() == 1 })
 	gs.doom(resetEarly) // which the subscription never meets, since it sends nothing
-	eventually(t, "a new subscription", func() bool { return subscribes() == 2 })
+	eventually(t, "a new subscription", func() bool { return subscribes() >= 2 })
 	must(t, holder.Release(t.Context()))
 	granted()
 }

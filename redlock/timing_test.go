@@ -190,16 +190,25 @@ func TestTimingForgottenFlowsCostOneTimeout(t *testing.T) {
 
 func TestTimingSilentSubscriptionIsReplaced(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *bubble) {
-		holder := obtain(t, b.open(), name, long)
-		granted := waiting(t, b.open())
-		time.Sleep(time.Second)
-		b.silence(func(p *pipe) bool { return p.channel != "" })
-		time.Sleep(20 * time.Second)
+		for _, loss := range []struct {
+			of    func(*pipe) bool
+			takes time.Duration
+		}{
+			{func(p *pipe) bool { return p.channel != "" }, 20 * time.Second},
+			{anyPipe, 3 * nodeTimeout}, // a call that times out condemns it too
+		} {
+			holder := obtain(t, b.open(), name, long)
+			granted := waiting(t, b.open())
+			time.Sleep(time.Second)
+			b.silence(loss.of)
+			time.Sleep(loss.takes)
 
-		start := time.Now()
-		must(t, holder.Release(t.Context()))
-		granted()
-		wantTook(t, "the hand-over", start, 0, 2*time.Millisecond) // no poll comes so soon but by chance
+			start := time.Now()
+			must(t, holder.Release(t.Context()))
+			lease := granted()
+			wantTook(t, "the hand-over", start, 0, 2*time.Millisecond) // no poll comes so soon but by chance
+			must(t, lease.Release(t.Context()))
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func (s *scan) read(cursor string) {
 			if err = s.sound(page); cursor != wire.FirstPage && (s.process == "" || s.process != page.Detail.Process) {
 				err = errAnotherAdmit
 			}
+		}
+		if err == nil && cursor != wire.FirstPage && page.Detail.Value == cursor {
+			err = errors.New("sent the same page of a scan twice")
 		}
 		if err == nil {
 			s.entries, s.process = append(s.entries, page.Detail.Entries...), page.Detail.Process

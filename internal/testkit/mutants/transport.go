@@ -27,6 +27,7 @@ var transportMutants = []mutant{
 	}},
 
 	{"dropping idle connections", lock, "TestTimingForgottenFlowsCostOneTimeout", []edit{{healthGo, "h.redial = true", ""}}},
+	{"ending a condemned subscription", lock, "TestTimingSilentSubscriptionIsReplaced", []edit{{healthGo, "h.resubscribe()", ""}}},
 	{"a repeated Release being no loss", lock, "TestRuleRepeatedReleaseIsNoLoss", []edit{{repeatGo, "reply.Status = wire.OK", ""}}},
 	{"a repeated Extend not counting", "./internal/transport/outbox", "TestRuleRepeatedExtendDoesNotCountWhatItMayHaveRefilled", []edit{
 		{repeatGo, "*reply = wire.Failure(wire.ErrRepeated)", ""},
