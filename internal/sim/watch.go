@@ -157,7 +157,12 @@ func (w *world) observeEnd(h *holder, cause error) {
 
 func (w *world) observeRefusal(h *holder, err error, gaveUp bool) {
 	w.watch.errors[h.record] = err // its text is made only for a report
-	started := !w.strict || w.grants > 0 && w.history.Acquires[h.record].Call > w.watch.firstGrant+10*w.latency
+	began := w.history.Acquires[h.record].Call
+	// An heir's tries swap the giver's key in and out, and a catch-up meanwhile may copy neither.
+	if h.adopts != "" && w.climate == rolling && (w.watch.lastAdmit > began || slices.ContainsFunc(w.list, w.sitsOut)) {
+		return
+	}
+	started := !w.strict || w.grants > 0 && began > w.watch.firstGrant+10*w.latency
 	if started && !h.excused && !errors.Is(err, protocol.ErrHeld) {
 		w.expectSuccess(h.Names[0], "an acquire", err, gaveUp)
 	}
