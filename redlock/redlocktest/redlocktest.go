@@ -1,11 +1,13 @@
-// Package redlocktest runs a group of masters for your own tests.
+// Package redlocktest serves your own tests. [Start] runs a group of masters,
+// and [NewLease] makes a lease with no server at all.
 //
 // The masters are redis-server processes (6.2 or newer, or Valkey) on free
 // loopback ports. The variable REDIS_SERVER picks the program. Where none is
 // installed, they are embedded in the calling process.
 //
-// A master that restarts sits out for the clients' max TTL, so give clients a
-// short one with redlock.WithMaxTTL.
+// A master that restarts votes again as soon as a client has copied the locks to
+// it from the others. If most masters restart at once, they sit out for the
+// clients' max TTL, so give such a test a short one with redlock.WithMaxTTL.
 package redlocktest
 
 import (
@@ -15,7 +17,7 @@ import (
 	"github.com/redfence/redfence/quorum"
 )
 
-// TB is the part of testing.TB that [Start] needs.
+// TB is the part of testing.TB that this package needs.
 type TB interface {
 	Helper()
 	Cleanup(func())
