@@ -1,4 +1,4 @@
-MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence
+MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin
@@ -9,7 +9,7 @@ TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
 each = @set -e; for module in $(MODULES); do echo "== $$module: $@"; (cd $$module && $(1)); done
 
-.PHONY: test servers lint linter check bench mutants simulate fuzz compat dist
+.PHONY: test servers lint linter check bench mutants simulate fuzz compat installs dist
 
 # Every module's tests, on real servers.
 test: servers
@@ -56,6 +56,11 @@ fuzz:
 compat:
 	GOBIN=$(BIN) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF)
 	@scripts/compat.sh $(BIN)/apidiff "$(BASE)"
+
+# Fails if a module does not install, or its examples fail, outside the checkout.
+INSTALLS ?= contrib/gocronlock
+installs:
+	@scripts/installs.sh $(INSTALLS)
 
 dist:
 	@scripts/dist.sh
