@@ -22,7 +22,7 @@ var foreignFlags = []struct{ name, short, reason string }{
 	{"length", "", "a lock is a name on the masters, and has no byte ranges"},
 }
 
-const dashRule = "on a line that has --, every word before it is a flag or a lock name, so put a -- before the command too"
+const dashRule = "every word before -- is a flag or a lock name, so if that -- is the command's own, put a -- before the command too"
 
 // A runLine is run's arguments, in one of three forms. Flags may come
 // anywhere before the command, and --adopt takes the place of the names.

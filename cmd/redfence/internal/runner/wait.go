@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -36,7 +37,11 @@ type Request struct {
 // try makes the first try. As with flock, even the shortest wait gets a free lock.
 func (q Request) try(ctx context.Context) (*redlock.Lease, error) {
 	if len(q.Names) == 0 {
-		return q.Client.Adopt(ctx, q.Handle, append(q.Options, redlock.WithMaxWait(q.TryTime))...)
+		lease, err := q.Client.Adopt(ctx, q.Handle, append(q.Options, redlock.WithMaxWait(q.TryTime))...)
+		if errors.Is(err, redlock.ErrLost) {
+			err = fmt.Errorf("the handle has been used, or its lock has ended: %w", err)
+		}
+		return lease, err
 	}
 	if q.Check == nil {
 		return q.Client.TryAcquireAll(ctx, q.Names, q.Options...)
