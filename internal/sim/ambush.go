@@ -23,20 +23,50 @@ func (w *world) mayAmbush(c *client, kind wire.Kind) {
 	w.storm.ambush = ""
 	w.reach(ambushed)
 	victim := pick(w.dice, c.links...)
-	for _, l := range c.links {
-		if l == victim && w.chance(0.8) || l != victim && w.chance(0.2) {
-			continue
-		}
-		b := &barrier{clients: 1 << (c.index % 64), servers: 1 << l.server.index, ways: pick(w.dice, outbound, outbound, outbound, inbound), keeps: w.chance(0.7)}
-		w.raise(b, w.between(4*w.latency, 50*w.latency))
+	if kind == wire.KindExtend && w.chance(0.2) {
+		w.after(1, func() { pauseClient(w, victim) })
+		return
 	}
-	w.after(w.between(2*w.latency, 4*w.latency), func() { bounce(w, victim) })
+	for _, l := range c.links {
+		b := &barrier{clients: 1 << (c.index % 64), servers: 1 << l.server.index, ways: outbound, keeps: w.chance(0.7)}
+		raise := func() {
+			if !w.healing {
+				w.raise(b, w.between(4*w.latency, 50*w.latency))
+			}
+		}
+		fate := pick(w.dice, heldUp, heldUp, heldUp, nextHeldUp, replyHeldUp, prompt)
+		if l == victim {
+			fate = pick(w.dice, prompt, prompt, prompt, replyHeldUp, replyHeldUp, heldUp)
+		}
+		switch fate {
+		case heldUp:
+			raise()
+		case nextHeldUp:
+			w.after(w.latency/2, raise)
+		case replyHeldUp:
+			b.ways = inbound
+			raise()
+		}
+	}
+	w.after(w.between(2*w.latency, 4*w.latency), func() {
+		if !w.healing {
+			w.strike(w, victim)
+		}
+	})
 }
+
+// What an ambush does to the request for one master.
+const (
+	prompt = iota
+	heldUp // or lost
+	nextHeldUp
+	replyHeldUp
+)
 
 // bounce is a quick restart, which seldom leaves too few voters for a catch-up.
 func bounce(w *world, l *link) {
 	out := len(slices.DeleteFunc(slices.Clone(w.list), func(s *server) bool { return s == l.server || !w.sitsOut(s) }))
-	if !w.healing && (out < w.masters/2 || w.chance(0.05)) {
+	if out < w.masters/2 || w.chance(0.05) {
 		pick(w.dice, restartEmpty, restartEmpty, restartOld)(w, l)
 	}
 }
@@ -49,6 +79,9 @@ func (p *plan) planAmbushes(d dice) {
 	p.timeout, p.gap, p.downtime = 80*p.latency, p.latency/2, 2*p.latency
 	p.length, p.faultEvery = 2000*p.latency, pick[time.Duration](d, 15, 30)*p.latency
 	p.jobs, p.aims = append(p.jobs, tryJob, pick(d, tryJob, renewJob, extendJob)), some(d, aims...)
-	p.faults = append(some(d, bounce, cut, replayCalls), setAmbush, setAmbush, bounce)
+	if p.strike = bounce; d.chance(0.2) {
+		p.climate, p.strike, p.names, p.jobs = lawless, dropKeys, 1, []job{tryJob}
+	}
+	p.faults = append(some(d, p.strike, cut, replayCalls), setAmbush, setAmbush, p.strike)
 	p.echoing, p.blinds = d.chance(0.4), d.chance(0.2)
 }

@@ -47,6 +47,7 @@ type plan struct {
 	downtime   time.Duration // of a master, at most
 	faultEvery time.Duration
 	faults     []fault
+	strike     fault // in an ambush
 	rolls      []fault
 	aims       []aim
 	weather    weather // between the spells of worse

@@ -128,7 +128,7 @@ func (w *world) observeGrant(h *holder) {
 	if h.Shared {
 		w.reach(sharedGrant)
 	}
-	if w.watch.lastHolder = h; !w.crowd && w.now < w.watch.lastAdmit+8*w.latency {
+	if w.watch.lastHolder = h; !w.crowd && w.now < w.watch.lastAdmit+min(w.timeout, 50*w.latency) {
 		w.tryRivalToken(h)
 	}
 	w.spring(pick(w.dice, h.links...), aGrant)

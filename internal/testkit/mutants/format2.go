@@ -20,7 +20,7 @@ var catchUpMutants = []mutant{
 		edit{catchupGo, "only(i), wire.Fence(u.since))", "only(i), wire.Survey())"},
 		edit{catchupGo, "u.scans = nil\n\tu.putNext()", "u.scans = nil\n" +
 			"u.round = u.c.newRound(replies.complete, func(rs replies) {\n" +
-			"if rs.count(wire.Numbers) < bits.OnesCount32(uint32(u.scanned)) { u.end(false) } else { u.fences = rs; u.putNext() }\n" +
+			"if rs.count(wire.Numbers) < len(rs)-rs.count(wire.Failed) || rs.count(wire.Numbers) < u.c.blocking { u.end(false) } else { u.fences = rs; u.putNext() }\n" +
 			"}).ask(u.scanned, wire.Fence(u.since))"}),
 	simulated("a new Fence for each since", edit{catchupGo, "wire.Fence(u.since)", "wire.Fence(c.Addrs[u.x])"}),
 	simulated("marks in Acquire", edit{attemptGo, "a.round.marks = a.attempt.marks", ""}),
