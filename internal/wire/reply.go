@@ -58,7 +58,9 @@ type Entry struct {
 }
 
 // Denied reports whether a scan met a key that the client may not read.
-func (e Entry) Denied() bool { return strings.HasPrefix(e.Value, "?") }
+func (e Entry) Denied() bool { return e.Value == denied }
+
+var denied = strings.Repeat("?", IDLen) + ":"
 
 // State is what a master says of itself with every reply. It is never changed.
 type State struct {
