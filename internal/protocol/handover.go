@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/redfence/redfence/clock"
 	"github.com/redfence/redfence/internal/wire"
 )
 
@@ -60,7 +61,8 @@ func (a *Acquire) tryToAdopt() {
 
 // adoptionRequest has the handle stay spent until no heir can be in time.
 func (a *Acquire) adoptionRequest() *wire.Request {
-	return a.attempt.Adopt(a.keyTTL(), a.giver.Value.Attempt, a.c.sitOut(0)-a.c.MaxTTL+min(a.giver.Longest, a.c.MaxTTL))
+	longest := a.giver.Longest // which may be above this client's max TTL
+	return a.attempt.Adopt(a.keyTTL(), a.giver.Value.Attempt, longest+clock.Drift(max(longest, a.c.MaxTTL), a.c.DriftFactor))
 }
 
 // adoptionLost returns why a vote shows that the handle is of no more use, or nil.
