@@ -16,6 +16,10 @@ const (
 	firstCatchUpRetry = 25 * time.Millisecond
 	lastCatchUpRetry  = time.Second
 
+	// maxStandBack is how long a rejoin pass waits for other clients' catch-ups.
+	// Where none can succeed, many clients pass the claim on for a whole sit-out.
+	maxStandBack = time.Second
+
 	// lateGrace is the least time for which slow voters are awaited, once enough have answered.
 	lateGrace = 25 * time.Millisecond
 
@@ -47,7 +51,8 @@ type recovery struct {
 	running   *catchUp
 	retry     timer
 	pause     time.Duration
-	since     string // that the pause is for
+	since     string    // that the pause is for
+	heard     time.Time // of that since
 	stoodBack bool
 }
 
@@ -68,7 +73,7 @@ func (c *Client) considerCatchUps() {
 			r.stoodBack = false
 		case r.retry.place == 0 || r.since != h.state.Since:
 			if c.timers.stop(&r.retry); r.since != h.state.Since {
-				r.since, r.pause = h.state.Since, firstCatchUpRetry
+				r.since, r.heard, r.pause = h.state.Since, c.now.Time, firstCatchUpRetry
 			}
 			// 1. X's since has been read.
 			r.running, r.stoodBack = &catchUp{op: op{c: c}, x: x, since: r.since, began: c.now.Time}, false
@@ -225,7 +230,8 @@ func (u *catchUp) askX(request *wire.Request, then func()) {
 		if answer := rs[u.x].Status; answer == wire.OK {
 			then()
 		} else {
-			u.c.group.recoveries[u.x].stoodBack = answer == wire.Refused && request.Kind == wire.KindClaim
+			r := &u.c.group.recoveries[u.x]
+			r.stoodBack = answer == wire.Refused && request.Kind == wire.KindClaim && u.c.now.Time.Sub(r.heard) < maxStandBack
 			u.end(false)
 		}
 	}).ask(only(u.x), request)

@@ -287,3 +287,19 @@ func TestRuleUpgradedVotersMatureFirst(t *testing.T) {
 	h.catchUp(X)
 	b.gets(lock(long), X|Z)
 }
+
+// X is the only master that still knows of A's TTL when the others sit out.
+func TestRuleLongCopyLengthensSitOuts(t *testing.T) {
+	h := begin(t, 3)
+	b := h.actor("B")
+	b.client.MaxTTL = short
+	h.actor("A").gets(lock(long), X|Y)
+	h.restart(X)
+	h.catchUp(X)
+	h.restart(Y | Z)
+	b.hears(all).run(anything)
+	h.elapse(midway)
+	b.at().Status(nil)
+	b.run(anything)
+	b.isRefused(lock(short), Y|Z)
+}

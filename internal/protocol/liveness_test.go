@@ -57,6 +57,24 @@ func TestRuleClaim(t *testing.T) {
 	h.catchUp(X)
 }
 
+func TestRuleStatusDoesNotWaitOutOthersClaims(t *testing.T) {
+	h := begin(t, 3)
+	stuck := h.actor("stuck")
+	h.restart(X)
+	stuck.hears(X).run(not(admit))
+	status := h.helper.at().Status(nil)
+	for range 15 {
+		h.helper.run(anything)
+		h.pause(100 * time.Millisecond)
+		stuck.at().Tick()
+		stuck.run(not(admit))
+		h.helper.at().Tick()
+	}
+	if over, err := status.Result(); !over || err != nil || !status.Masters[index(X)].SitsOut {
+		t.Fatalf("Status is over: %v, with %v and %+v", over, err, status.Masters)
+	}
+}
+
 func TestRuleRepeatedFenceSpoilsNoRound(t *testing.T) {
 	h := begin(t, 3)
 	a := h.actor("A")

@@ -115,6 +115,12 @@ var catchUpMutants = []mutant{
 	{"catch-up: reading only the start of a value", histories, "TestRuleForeignValueIsNeverReadWhole", []edit{
 		{scanLua, "'GETRANGE', key, '0', '1099'", "'GET', key"},
 	}},
+	{"catch-up: listing a long copy", histories, "TestRuleLongCopyLengthensSitOuts", []edit{
+		{catchupLua, "ARGV[i + 1] * 0.9 > base", "false"},
+	}},
+	{"catch-up: a bound on standing back", histories, "TestRuleStatusDoesNotWaitOutOthersClaims", []edit{
+		{catchupGo, " && u.c.now.Time.Sub(r.heard) < maxStandBack", ""},
+	}},
 	{"catch-up: looking again", histories, "TestRuleLookAgain", []edit{
 		{catchupGo, "len(watched) == 0 || looks == 0", "true"},
 	}},

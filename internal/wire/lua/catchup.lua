@@ -52,6 +52,9 @@ function ops.put(at, last)
       if ARGV[i + 1] * 0.9 > usual then -- a copy is a little longer than its lease
         note_ttl(ARGV[i + 1], key)
       end
+      if ARGV[i + 1] * 0.9 > base then -- to which this client's Admit lowers `usual`
+        redis.pcall('ZADD', prefix .. 'redfence:long', '0', key)
+      end
     end
     at = stop + 1
   end
