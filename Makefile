@@ -1,4 +1,4 @@
-MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock
+MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin
@@ -58,7 +58,7 @@ compat:
 	@scripts/compat.sh $(BIN)/apidiff "$(BASE)"
 
 # Fails if a module does not install, or its examples fail, outside the checkout.
-INSTALLS ?= contrib/gocronlock
+INSTALLS ?= contrib/gocronlock contrib/kubelock
 installs:
 	@scripts/installs.sh $(INSTALLS)
 

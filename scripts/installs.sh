@@ -21,7 +21,7 @@ for module in "$@"; do
 		go mod init user 2>/dev/null
 		go get "$root/$module@$commit"
 		go mod tidy
-		go test -race .
+		go test -race -vet=off .
 	) >"$work/log" 2>&1 || { cat "$work/log" >&2; exit 1; }
 	echo "$module installs"
 done

@@ -3,6 +3,8 @@ package main
 const (
 	gocronTests = "./contrib/gocronlock"
 	gocronGo    = "contrib/gocronlock/gocronlock.go"
+	kubeTests   = "./contrib/kubelock"
+	kubeGo      = "contrib/kubelock/kubelock.go"
 )
 
 var contribMutants = []mutant{
@@ -14,5 +16,15 @@ var contribMutants = []mutant{
 	}},
 	{"gocronlock's one run in a process", gocronTests, "TestStaleRunNeverGetsTheNextRunsToken", []edit{
 		{gocronGo, "; running {", "; running && false {"},
+	}},
+
+	{"kubelock's one lease for a term", kubeTests, "TestLostTermIsNotResumed", []edit{
+		{kubeGo, "if l.current().lease != nil {", "if false {"},
+	}},
+	{"kubelock's keeping the lock after a failed renewal", kubeTests, "TestCutLeaderStopsBeforeItsSuccessorStarts/silent", []edit{
+		{kubeGo, " || t.failing {", " {"},
+	}},
+	{"kubelock's keeping the lock without ReleaseOnCancel", kubeTests, "TestLockStaysTakenWithoutReleaseOnCancel", []edit{
+		{kubeGo, "_, _ = t.lease.Detach()", ""},
 	}},
 }
