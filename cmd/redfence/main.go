@@ -42,7 +42,7 @@ Each flag that says how to reach the masters has a variable too:
 	})
 	c := newConnection(root)
 	root.AddCommand(newRun(c), newAcquire(c), newRelease(c), newElect(c), newStatus(c), newList(c), newBreak(c),
-		newDoctor(c), newRegroup(c), newUpgrade(c), newAdmit(c), newDemo(), newDev(), newWatchdog())
+		newDoctor(c), newReady(c), newMonitor(c), newRegroup(c), newUpgrade(c), newAdmit(c), newDemo(), newDev(), newWatchdog())
 	return root
 }
 

@@ -66,16 +66,6 @@ func (s *status) inspect(ctx context.Context, client *redlock.Client, name strin
 	return nil
 }
 
-// format returns the lowest that any master has, or zero if none has one.
-func (s *status) format() (format int) {
-	for _, m := range s.masters {
-		if m.Format != 0 && (format == 0 || m.Format < format) {
-			format = m.Format
-		}
-	}
-	return format
-}
-
 func (s *status) show(asJSON bool) error {
 	if asJSON {
 		return printJSON(s.report())
@@ -84,7 +74,7 @@ func (s *status) show(asJSON bool) error {
 	for _, m := range s.masters {
 		fmt.Fprintf(table, "%s\t%s\n", cell(m.Addr), plain(admin.Describe(m)))
 	}
-	switch format := s.format(); {
+	switch format := admin.Format(s.masters); {
 	case format == 1:
 		fmt.Fprintf(table, "\nformat 1: %s\n", upgradeBrings)
 	case format != 0:
@@ -129,7 +119,7 @@ type masterReport struct {
 }
 
 func (s *status) report() statusReport {
-	r := statusReport{Masters: make([]masterReport, len(s.masters)), Format: s.format()}
+	r := statusReport{Masters: make([]masterReport, len(s.masters)), Format: admin.Format(s.masters)}
 	for i, m := range s.masters {
 		r.Masters[i] = masterReport{Addr: m.Addr, State: m.State, LeftMS: m.Left.Milliseconds()}
 		if m.Err != nil {

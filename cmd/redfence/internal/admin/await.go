@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/redfence/redfence/internal/wire"
@@ -17,6 +21,41 @@ const awaitInterval = 100 * time.Millisecond
 // what it waits for. It gives up after the timeout, unless that is zero, or when
 // a master refuses the client.
 func AwaitAll(ctx context.Context, client *redlock.Client, timeout time.Duration, say func(string, ...any)) ([]redlock.MasterStatus, error) {
+	return await(ctx, client, timeout, say, NotVoting)
+}
+
+// AwaitOne is [AwaitAll] for the master at one place in the list. The others need not vote.
+func AwaitOne(ctx context.Context, client *redlock.Client, master int, timeout time.Duration, say func(string, ...any)) error {
+	_, err := await(ctx, client, timeout, say, func(states []redlock.MasterStatus) []redlock.MasterStatus {
+		if states[master].State == redlock.SittingOut && isBeingBorn(states) {
+			return nil
+		}
+		return NotVoting(states[master : master+1])
+	})
+	return err
+}
+
+// isBeingBorn reports whether no master that runs belongs to a group. One that
+// is merely silent may belong to one, which the master in question has to catch up with.
+func isBeingBorn(states []redlock.MasterStatus) bool {
+	return !slices.ContainsFunc(states, func(m redlock.MasterStatus) bool {
+		return m.Format != 0 || m.State == redlock.Down && !isAbsent(m.Err)
+	})
+}
+
+func isAbsent(err error) bool {
+	lookup, ok := errors.AsType[*net.DNSError](err)
+	return ok && lookup.IsNotFound || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
+}
+
+// NotVoting returns the masters that do not vote.
+func NotVoting(states []redlock.MasterStatus) []redlock.MasterStatus {
+	return slices.DeleteFunc(slices.Clone(states), func(m redlock.MasterStatus) bool { return m.State == redlock.Voting })
+}
+
+func await(ctx context.Context, client *redlock.Client, timeout time.Duration, say func(string, ...any),
+	awaited func([]redlock.MasterStatus) []redlock.MasterStatus,
+) ([]redlock.MasterStatus, error) {
 	for start, said := time.Now(), false; ; time.Sleep(awaitInterval) {
 		states, err := client.Status(ctx)
 		if err != nil && !errors.Is(err, redlock.ErrNoQuorum) {
@@ -24,15 +63,13 @@ func AwaitAll(ctx context.Context, client *redlock.Client, timeout time.Duration
 		}
 		var missing []string
 		hopeless := false
-		for _, m := range states {
-			if m.State != redlock.Voting {
-				missing = append(missing, m.Addr+": "+Describe(m))
-			}
+		for _, m := range awaited(states) {
+			missing = append(missing, m.Addr+": "+Describe(m))
 			hopeless = hopeless || wire.Is[*wire.DeniedError](m.Err) || wire.Is[*wire.MismatchError](m.Err)
 		}
 		switch why := strings.Join(missing, "; "); {
 		case missing == nil:
-			return states, err
+			return states, nil
 		case hopeless || timeout > 0 && time.Since(start) >= timeout:
 			return states, &notAllError{why}
 		case !said:
@@ -62,4 +99,14 @@ func Describe(m redlock.MasterStatus) string {
 	default:
 		return fmt.Sprintf("down: %v", m.Err)
 	}
+}
+
+// Format returns the lowest that any master has, or zero if none has one.
+func Format(states []redlock.MasterStatus) (format int) {
+	for _, m := range states {
+		if m.Format != 0 && (format == 0 || m.Format < format) {
+			format = m.Format
+		}
+	}
+	return format
 }
