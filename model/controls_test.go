@@ -68,6 +68,8 @@ var controls = []control{
 
 	{search{"regroup", threeToOne + " NO_WAIT"}, "G2"},
 	{search{"regroup", threeToOne + " NO_OPEN_SINCE"}, "G2"},
+	{search{"regroup", threeToOne + " LOSSES=0 ABORT NO_FINAL"}, "G2"},
+	{search{"regroup", threeToOne + " ABORT NO_STOOD"}, "G2"},
 	{search{"regroup", threeToOne + " NO_FLOOR"}, "G3"},
 	{search{"regroup", threeToOne + " NO_CLOCK_FLOOR"}, "G3"},
 	{search{"regroup", threeToOne + " NO_RECHECK SKIPPED=1"}, "G2"},

@@ -4,6 +4,10 @@
  *
  * 1. Seal every master of both lists.  2. Wait S plus drift.
  * 3. Check that no seal has changed.   4. Open the masters of NEW.
+ *
+ * With ABORT, a seal can be undone until step 3 has made it final. That may
+ * happen to any master at any time, so it covers a run that is still going, an
+ * abort that dies or misses some masters, and its late requests.
  */
 
 #ifndef OLD
@@ -21,6 +25,10 @@
 #define HEAR_REFUSALS false /* true: no Survey misses a master */
 #endif
 
+byte undoable;  /* sealed masters whose seal is not final */
+byte before[M]; /* the size that each of those had */
+byte stood;     /* those of them that voted, and have forgotten nothing since */
+
 bool settled;            /* some run has passed step 3 */
 byte blank = NEW & ~OLD; /* until then: new masters that have been without state */
 
@@ -34,7 +42,7 @@ byte blank = NEW & ~OLD; /* until then: new masters that have been without state
 #include "group.pml"
 
 /* Assumption: afterwards, old clients never find a majority that has forgotten. */
-#define lax(m)    (serves(m, OLD) << m)
+#define lax(m)    ((serves(m, OLD) || has(undoable, m) && (before[m] == UNSET || before[m] == OLD)) << m)
 #define forgetful (lax(0) | lax(1) | lax(2))
 #if defined(ANY_LOSS) || OLD == NEW
 #define mayLose(m) true
@@ -70,11 +78,44 @@ inline sinceChanged(m) {
 #endif
 }
 
+inline forgetBefore(m) {
+	drop(undoable, m); drop(stood, m); before[m] = UNSET;
+	awaited[m] = (size[m] == SEALED -> 0 : awaited[m]) /* no client can read this age */
+}
+
 inline seal(m) {
 	printf("master %d is sealed\n", m);
+#ifdef ABORT
+	if
+	:: size[m] != SEALED -> add(undoable, m); before[m] = size[m]; stood = stood | !has(out, m) << m
+	:: else
+	fi;
+#endif
 	size[m] = SEALED;
 	sitOut(m);
-	awaited[m] = 0; /* no client can read this age */
+	awaited[m] = (has(undoable, m) -> awaited[m] : 0);
+	sinceChanged(m)
+}
+
+/* The end of step 3, on each master. */
+inline makeFinal(m) {
+	intact == ASKED && waiting == 0 && has(undoable, m);
+	printf("the seal of master %d is final\n", m);
+	forgetBefore(m)
+}
+
+/* The master returns to what it was, as if it had only been cut off. */
+inline unseal(m) {
+	has(undoable, m);
+	printf("master %d is unsealed\n", m);
+	size[m] = before[m];
+#ifdef NO_STOOD
+	drop(out, m);
+#else
+	out = out & ~(stood & only(m));
+#endif
+	awaited[m] = (has(out, m) -> awaited[m] : 0);
+	forgetBefore(m);
 	sinceChanged(m)
 }
 
@@ -97,8 +138,10 @@ inline answerSeal(m) {
 inline sendOpens() {
 #ifdef NO_RECHECK
 	answered == ASKED && waiting == 0;
-#else
+#elif defined(NO_FINAL)
 	intact == ASKED && waiting == 0;
+#else
+	intact == ASKED && waiting == 0 && undoable == 0;
 #endif
 	printf("the Opens go out\n");
 	opens = intact & NEW;
@@ -114,12 +157,24 @@ inline open(m) {
 	printf("master %d is opened\n", m);
 	size[m] = NEW;
 	add(used, m); drop(out, m);
+	forgetBefore(m);
 	sinceChanged(m)
 }
 
 inline lose(m) {
 	losses < LOSSES && mayLose(m);
 	wipe(m);
+	forgetBefore(m);
+	sinceChanged(m);
+	blank = (settled -> 0 : blank | only(m) & NEW)
+}
+
+/* A sealed master keeps its seal and loses the rest, as by eviction or from an earlier seal's snapshot. */
+inline relapse(m) {
+	losses < LOSSES && has(undoable, m);
+	wipe(m);
+	size[m] = SEALED;
+	drop(stood, m);
 	sinceChanged(m);
 	blank = (settled -> 0 : blank | only(m) & NEW)
 }
@@ -158,6 +213,11 @@ proctype master(byte m) {
 	:: d_step { answerSeal(m) }
 	:: d_step { seal(m) } /* a Seal that is late, repeated or unanswered */
 	:: d_step { open(m) }
+#ifdef ABORT
+	:: d_step { makeFinal(m) }
+	:: d_step { unseal(m) }
+	:: d_step { relapse(m) }
+#endif
 	od
 }
 
@@ -178,6 +238,9 @@ proctype witness() {
 		reached("a new client is granted after it") }
 	:: d_step { valid(B) && later && settled && losses == LOSSES && intact == ASKED;
 		reached("a second run seals under a lease") }
+#ifdef ABORT
+	:: d_step { valid(A) && list[A] == OLD && undoable == ASKED; reached("every seal can be undone under a lease") }
+#endif
 #ifdef CATCH_UP
 	:: d_step { (keys[A] & ~votes[A]) != 0; reached("a key is copied") }
 #endif

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -32,8 +35,8 @@ func newRegroup(c *connection) *cobra.Command {
 tokens still rising. --masters and --max-ttl describe the group as it is now.
 
 All locking stops for one max TTL, and every lease is lost. It is safe to
-interrupt: the masters then serve nobody until it is run again. Start clients
-with the new list only after it has returned.`,
+interrupt: the masters then serve nobody until it is run again, or put back with
+--abort. Start clients with the new list only after it has returned.`,
 		Example: `  redfence regroup --masters a:6379,b:6379,c:6379 --to a:6379,b:6379,c:6379,d:6379,e:6379
   redfence regroup --masters-file five.txt --to-file three.txt --dead e:6379
   redfence regroup --max-ttl 10m --new-max-ttl 30s`,
@@ -45,25 +48,27 @@ with the new list only after it has returned.`,
 	_ = cmd.MarkFlagFilename("to-file")
 	f.Var((*duration)(&r.newMaxTTL), "new-max-ttl", "the max TTL of the clients afterwards (default the same)")
 	f.StringArrayVar(&r.dead, "dead", nil, "`list` of old masters that are gone for good, and will not be asked")
+	dryRun := f.Bool("dry-run", false, "print the plan and how long locking would stop, and change nothing")
+	abort := f.Bool("abort", false, "put back a regroup that did not finish; give the flags that it had")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "abort")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
-		if !r.to.given() && r.newMaxTTL < 0 {
+		if !r.to.given() && r.newMaxTTL < 0 && !*abort {
 			return usage("say what to change, with --to, --to-file or --new-max-ttl")
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		result, err := r.run(ctx, c)
+		change, err := r.read(c)
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(result)
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		switch {
+		case *dryRun:
+			return planRegroup(ctx, change, *asJSON)
+		case *abort:
+			return abortRegroup(ctx, change, *asJSON)
 		}
-		fmt.Printf("The group is now %s, with a max TTL of %v.\n", plain(strings.Join(result.Masters, ", ")), r.newMaxTTL)
-		if len(result.Retired) > 0 {
-			fmt.Printf("Stop every client that has the old list, and then shut down %s.\n", plain(strings.Join(result.Retired, ", ")))
-		}
-		return nil
+		return runRegroup(ctx, change, *asJSON)
 	})
 	return cmd
 }
@@ -74,7 +79,63 @@ type regroupReport struct {
 	MaxTTLMS int64    `json:"max_ttl_ms"`
 }
 
-func (r *regrouping) run(ctx context.Context, c *connection) (_ *regroupReport, err error) {
+func reportRegroup(change *admin.Regroup, retired []string) regroupReport {
+	return regroupReport{endpoint.Names(change.New), retired, change.NewMaxTTL.Milliseconds()}
+}
+
+func listed(names []string) string { return plain(cmp.Or(strings.Join(names, ", "), "none")) }
+
+func runRegroup(ctx context.Context, change *admin.Regroup, asJSON bool) error {
+	retired, err := change.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(reportRegroup(change, retired))
+	}
+	fmt.Printf("The group is now %s, with a max TTL of %v.\n", listed(endpoint.Names(change.New)), change.NewMaxTTL)
+	if len(retired) > 0 {
+		fmt.Printf("Stop every client that has the old list, and then shut down %s.\n", listed(retired))
+	}
+	return nil
+}
+
+func planRegroup(ctx context.Context, change *admin.Regroup, asJSON bool) error {
+	plan, err := change.Plan(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(struct {
+			regroupReport
+			Joining []string `json:"joining"`
+			PauseMS int64    `json:"pause_ms"`
+		}{reportRegroup(change, plan.Leaving), plan.Joining, plan.Pause.Milliseconds()})
+	}
+	fmt.Printf("The group would be %s, with a max TTL of %v.\n", listed(endpoint.Names(change.New)), change.NewMaxTTL)
+	fmt.Printf("Joining: %s\nLeaving: %s\n", listed(plan.Joining), listed(slices.Concat(plan.Leaving, change.Dead)))
+	fmt.Printf("Locking would stop for %v, and every lease would be lost. Nothing was changed.\n", rounded(plan.Pause))
+	return nil
+}
+
+func abortRegroup(ctx context.Context, change *admin.Regroup, asJSON bool) error {
+	unsealed, err := change.Abort(ctx)
+	switch {
+	case err != nil && len(unsealed) == 0:
+	case asJSON:
+		err = errors.Join(err, printJSON(struct {
+			Unsealed []string `json:"unsealed"`
+		}{unsealed}))
+	case len(unsealed) == 0:
+		fmt.Println("No master is sealed, so there is nothing to put back.")
+	default:
+		fmt.Printf("Put back as before the regroup: %s.\n", listed(unsealed))
+	}
+	return err
+}
+
+// read returns the change that the flags describe.
+func (r *regrouping) read(c *connection) (_ *admin.Regroup, err error) {
 	if err := c.load(); err != nil {
 		return nil, err
 	}
@@ -94,7 +155,7 @@ func (r *regrouping) run(ctx context.Context, c *connection) (_ *regroupReport, 
 		return nil, fmt.Errorf("the new group: %w", err)
 	}
 
-	change := admin.Regroup{Settings: c.Settings, NewMaxTTL: r.newMaxTTL, Say: say}
+	change := &admin.Regroup{Settings: c.Settings, NewMaxTTL: r.newMaxTTL, Say: say}
 	if change.Dead, err = r.deadNames(); err != nil {
 		return nil, usage("--dead: %w", err)
 	}
@@ -104,9 +165,7 @@ func (r *regrouping) run(ctx context.Context, c *connection) (_ *regroupReport, 
 	if change.New, err = admin.Parse(to); err != nil {
 		return nil, err
 	}
-
-	retired, err := change.Run(ctx)
-	return &regroupReport{endpoint.Names(change.New), retired, r.newMaxTTL.Milliseconds()}, err
+	return change, nil
 }
 
 func (r *regrouping) deadNames() ([]string, error) {

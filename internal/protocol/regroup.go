@@ -14,15 +14,18 @@ import (
 // ErrSealBroken means that a regroup has to start again from its seals.
 var ErrSealBroken = errors.New("restarted, lost its data or was sealed by another regroup")
 
+var errUnsealed = errors.New("was unsealed, by regroup --abort or by another regroup")
+
 // A Regroup changes a group's list of masters or its max TTL, with tokens still
 // rising. It is three operations, [Regroup.Plan], [Regroup.Seal] and
 // [Regroup.Open], so that the operator can be told in between. It may be
-// interrupted anywhere; the masters then serve nobody until it is run again.
+// interrupted anywhere; the masters then serve nobody until it is run again or aborted.
 type Regroup struct {
 	// The client is a [Config.Regrouper]. Its masters are the new list, and then the living ones of the old.
 	NewSize, OldSize int
 	NewMaxTTL        time.Duration
 
+	Joining Set           // after Plan: the new masters that are not in the old list
 	Leaving Set           // after Plan: the old masters that are not in the new list
 	Wait    time.Duration // after Plan or Seal: how long every lease takes to end
 
@@ -50,7 +53,7 @@ func (e *RegroupError) Unwrap() []error {
 func sizeIn(r wire.Reply) int { return int(r.Detail.Numbers[2]) }
 
 // step sends a request to some masters. It goes on if each of them answers, and is as it should be.
-func (r *Regroup) step(o *op, to Set, request func(master int) *wire.Request, intact func(master int, r wire.Reply) bool, then func(replies)) {
+func (r *Regroup) step(o *op, to Set, request func(master int) *wire.Request, check func(master int, r wire.Reply) error, then func(replies)) {
 	o.askEach(func(i int) *wire.Request {
 		if !to.Has(i) {
 			return nil
@@ -59,8 +62,8 @@ func (r *Regroup) step(o *op, to Set, request func(master int) *wire.Request, in
 	}, func(rs replies) {
 		var failures []MasterError
 		for i, reply := range rs {
-			if reply.Err == nil && intact != nil && !intact(i, reply) {
-				reply.Err = ErrSealBroken
+			if reply.Err == nil && check != nil {
+				reply.Err = check(i, reply)
 			}
 			if to.Has(i) && reply.Err != nil {
 				failures = append(failures, MasterError{r.c.Addrs[i], reply.Err})
@@ -102,15 +105,26 @@ func (r *Regroup) Open(c *Client, caller Caller) Operation {
 // 3. Check every seal, those of the leaving masters too. One that was lost may
 // have let an old client take a lease during the wait.
 func (r *Regroup) checkSeals(o *op) {
-	stands := func(i int, now wire.Reply) bool {
-		seal := r.seals[i].State
-		return sizeIn(now) == wire.Regrouping && now.State.Since == seal.Since && now.State.ID == seal.ID
-	}
-	r.step(o, r.members, probe, stands, func(rs replies) {
-		// The latest token may be on none of those heard.
-		s := summarize(rs)
-		r.open(o, max(s.highest, s.clock, summarize(r.seals).clock), cmp.Or(r.format, r.c.format()))
+	r.step(o, r.members, probe, r.stands, func(replies) {
+		// Then make them final, so that no abort can revive the old group beside
+		// the new. That is a round of its own, so that a failed check can be aborted.
+		finalize := func(i int) *wire.Request { return wire.Finalize(r.seals[i].State) }
+		r.step(o, r.members, finalize, r.stands, func(rs replies) {
+			// The latest token may be on none of those heard.
+			s := summarize(rs)
+			r.open(o, max(s.highest, s.clock, summarize(r.seals).clock), cmp.Or(r.format, r.c.format()))
+		})
 	})
+}
+
+func (r *Regroup) stands(master int, now wire.Reply) error {
+	switch seal := r.seals[master].State; {
+	case now.State.ID == seal.ID && sizeIn(now) == wire.Regrouping && now.State.Since == seal.Since:
+		return nil
+	case now.State.ID == seal.ID && sizeIn(now) > 0:
+		return errUnsealed // to start again would undo the operator's abort
+	}
+	return ErrSealBroken
 }
 
 // 4. Open the new group, and dismiss the rest. Each applies only to its own seal.
@@ -121,8 +135,11 @@ func (r *Regroup) open(o *op, floor int64, format int) {
 		}
 		return wire.Open(r.seals[i].State, floor, r.NewSize, r.NewMaxTTL, format)
 	}
-	done := func(i int, now wire.Reply) bool {
-		return r.Leaving.Has(i) && sizeIn(now) == wire.Retired || !r.Leaving.Has(i) && sizeIn(now) == r.NewSize
+	done := func(i int, now wire.Reply) error {
+		if r.Leaving.Has(i) && sizeIn(now) == wire.Retired || !r.Leaving.Has(i) && sizeIn(now) == r.NewSize {
+			return nil
+		}
+		return ErrSealBroken
 	}
 	r.step(o, r.members, request, done, func(replies) {
 		// 5. A late seal, of an earlier run, may have closed a master again.

@@ -50,7 +50,12 @@ func (r *Regroup) plan(rs replies) error {
 			"If an interrupted regroup gave it that size, run again with the new list as --masters too", addrs[r.NewSize+opened], r.NewSize, r.OldSize)
 	}
 
-	r.Leaving = 0
+	r.Joining, r.Leaving = 0, 0
+	for i, m := range next {
+		if find(old, m) < 0 {
+			r.Joining |= only(i)
+		}
+	}
 	for i, m := range old {
 		if find(next, m) < 0 {
 			r.Leaving |= only(r.NewSize + i)

@@ -153,7 +153,7 @@ func (r *reader) detail(to *Request, status Status) *Detail {
 	case KindSurvey, KindFence:
 		d.Numbers = []int64{count(), count()}
 	case KindRegroup:
-		d.Numbers = []int64{count(), count(), r.number(Retired, MaxToken)}
+		d.Numbers = []int64{count(), count(), r.number(Retired, MaxToken), r.number(Retired, MaxToken)}
 	case KindPeek, KindVacancies:
 		for len(r.items) > 0 {
 			d.Numbers = append(d.Numbers, count())

@@ -103,7 +103,7 @@ func isSound(to *Request, r Reply) bool {
 	case r.Status > Held:
 		return true
 	}
-	counts := map[Kind]int{KindSurvey: 2, KindFence: 2, KindRegroup: 3, KindInspect: 1}
+	counts := map[Kind]int{KindSurvey: 2, KindFence: 2, KindRegroup: 4, KindInspect: 1}
 	return d != nil && d.Name >= 0 && d.Name < to.Work && d.Left <= longestTime && len(d.Numbers) >= counts[to.Kind] &&
 		!slices.ContainsFunc(d.Numbers, func(n int64) bool { return n < Retired || n > MaxToken }) &&
 		!slices.ContainsFunc(d.Entries, func(e Entry) bool { return e.Left > longestTime || e.Recorded < 0 || e.Recorded > MaxToken })

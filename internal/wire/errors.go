@@ -8,7 +8,7 @@ import (
 )
 
 // ErrRegrouping means that the master serves nobody until its group has been changed.
-var ErrRegrouping = errors.New("is being regrouped; if redfence regroup was interrupted, run it again")
+var ErrRegrouping = errors.New("is being regrouped; if redfence regroup was interrupted, run it again, or with --abort")
 
 // ErrDamaged means that the master's state cannot be used, and that only a person can say why.
 var ErrDamaged = errors.New("has a format, size, floor or counter in " + Reserved + "state that makes no sense: " +

@@ -79,13 +79,19 @@ func Put(since string, verdicts []Verdict) *Request {
 }
 
 // The steps of a regroup. Each answers what [Survey] does, and then the
-// master's size, which is zero if it has none.
+// master's size, which is zero if it has none, and the size that an Unseal would leave.
 
 // Probe changes nothing, and fails on a master that cannot write.
 func Probe() *Request { return newRequest(KindRegroup, 0, "probe") }
 
 // Seal makes the master serve nobody.
 func Seal() *Request { return newRequest(KindRegroup, 0, "seal") }
+
+// Unseal puts the master back as it was before its seal, unless that is final.
+func Unseal() *Request { return newRequest(KindRegroup, 0, "unseal") }
+
+// Finalize makes a seal final, if it still stands.
+func Finalize(seal *State) *Request { return newRequest(KindRegroup, 0, "final", seal.Since, seal.ID) }
 
 // Open makes the master a voter of a new group, if its seal still stands.
 func Open(seal *State, floor int64, size int, longest time.Duration, format int) *Request {

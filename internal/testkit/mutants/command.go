@@ -49,7 +49,16 @@ var commandMutants = []mutant{
 		{"cmd/redfence/internal/runner/runner.go", "time.Now().Add(r.HoldAtLeast)", "time.Now()"},
 	}},
 	{"regroup's second look at its seals", "./cmd/redfence/internal/admin", "TestALeavingMasterThatLosesItsSealRestartsTheWait", []edit{
-		{regroupGo, "probe, stands, func", "probe, func(i int, m wire.Reply) bool { return stands(i, m) || true }, func"},
+		{regroupGo, "case now.State.ID == seal.ID && sizeIn(now) == wire.Regrouping && now.State.Since == seal.Since:", "case true:"},
+	}},
+	{"abort's final seals", "./cmd/redfence/internal/admin", "TestNoAbortOnceAnOpenMayHaveArrived", []edit{
+		{regroupGo, "wire.Finalize(r.seals[i].State)", "wire.Probe()"},
+	}},
+	{"abort's check that a voter forgot nothing", "./cmd/redfence/internal/admin", "TestAMasterThatRestartedWhileSealedSitsOutAfterAnAbort", []edit{
+		{"internal/wire/lua/regroup.lua", "before and sits_out_since(call('HGET', state, 'stood'))", "before"},
+	}},
+	{"ready's doubt of silent masters", command, "TestScripts/ready", []edit{
+		{"cmd/redfence/internal/admin/await.go", "m.State == redlock.Down && !isAbsent(m.Err)", "false"},
 	}},
 	{"regroup's seal check on opening", "./cmd/redfence/internal/admin", "TestALateOpenDoesNotApplyToALaterSeal", []edit{
 		{"internal/wire/lua/regroup.lua", "size == SEALED and sits_out_since(ARGV[at + 1]) and id == ARGV[at + 2]", "true"},
