@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
@@ -18,12 +19,20 @@ import (
 // buckets reach from a round trip on loopback to a long wait, in seconds.
 var buckets = metric.WithExplicitBucketBoundaries(.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300)
 
+// staleAfter is how long a master stays in the gauge. An open client reports on each once a second.
+const staleAfter = time.Minute
+
+type sighting struct {
+	state redlock.MasterState
+	at    time.Time
+}
+
 type observer struct {
 	grants, secondRounds, losses metric.Int64Counter
 	waits, holds, calls          metric.Float64Histogram
 
 	mu     sync.Mutex
-	latest map[string]redlock.MasterState
+	latest map[string]sighting
 }
 
 // New returns an observer for [redlock.WithObserver]. Several clients can share it.
@@ -47,7 +56,7 @@ func New(provider metric.MeterProvider) (redlock.Observer, error) {
 		waits:        seconds("redfence.wait.duration", "Calls that asked for a lock."),
 		holds:        seconds("redfence.hold.duration", "Leases, from grant to end."),
 		calls:        seconds("redfence.master.duration", "Round trips to a master."),
-		latest:       map[string]redlock.MasterState{},
+		latest:       map[string]sighting{},
 	}
 	_, err := meter.Int64ObservableGauge("redfence.master.state",
 		metric.WithDescription("1 for the state in which a master was last heard."), metric.WithInt64Callback(o.reportStates))
@@ -69,7 +78,7 @@ func (o *observer) ObserveAcquire(e redlock.AcquireEvent) {
 	case errors.Is(e.Err, redlock.ErrNoQuorum):
 		outcome = "no-quorum"
 	}
-	o.waits.Record(ctx, e.Waited.Seconds(), metric.WithAttributes(attribute.String("outcome", outcome)))
+	o.waits.Record(ctx, e.Waited.Seconds(), metric.WithAttributes(named("outcome", outcome)...))
 }
 
 func (o *observer) ObserveLease(e redlock.LeaseEvent) {
@@ -81,22 +90,31 @@ func (o *observer) ObserveMaster(e redlock.MasterEvent) {
 	o.calls.Record(context.Background(), e.Took.Seconds(), inState(e.Addr, e.State))
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.latest[e.Addr] = e.State
+	o.latest[e.Addr] = sighting{e.State, time.Now()}
 }
 
 func (o *observer) reportStates(_ context.Context, gauge metric.Int64Observer) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for addr, latest := range o.latest {
+		if time.Since(latest.at) > staleAfter {
+			delete(o.latest, addr)
+			continue
+		}
 		for _, state := range []redlock.MasterState{redlock.Voting, redlock.SittingOut, redlock.Down} {
-			gauge.Observe(oneIf(state == latest), inState(addr, state))
+			gauge.Observe(oneIf(state == latest.state), inState(addr, state))
 		}
 	}
 	return nil
 }
 
 func inState(addr string, state redlock.MasterState) metric.MeasurementOption {
-	return metric.WithAttributes(attribute.String("master", addr), attribute.String("state", string(state)))
+	return metric.WithAttributes(append(named("master", addr), named("state", string(state))...)...)
+}
+
+// named returns an attribute in our namespace, and under the bare name that older queries use.
+func named(key, value string) []attribute.KeyValue {
+	return []attribute.KeyValue{attribute.String("redfence."+key, value), attribute.String(key, value)}
 }
 
 func oneIf(b bool) int64 {

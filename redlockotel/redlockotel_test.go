@@ -5,6 +5,7 @@ import (
 	"log"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.opentelemetry.io/otel"
@@ -22,8 +23,19 @@ func collect(t *testing.T, reader sdk.Reader) map[string]int64 {
 	var data metricdata.ResourceMetrics
 	locktest.Must(t, reader.Collect(t.Context(), &data))
 	series := map[string]int64{}
+	if len(data.ScopeMetrics) == 0 {
+		return series
+	}
 	for _, m := range data.ScopeMetrics[0].Metrics {
-		key := func(set attribute.Set) string { return m.Name + "{" + set.Encoded(attribute.DefaultEncoder()) + "}" }
+		key := func(set attribute.Set) string {
+			bare, _ := set.Filter(func(a attribute.KeyValue) bool { return !strings.HasPrefix(string(a.Key), "redfence.") })
+			for _, a := range bare.ToSlice() {
+				if twin, _ := set.Value("redfence." + a.Key); twin.AsString() != a.Value.AsString() || set.Len() != 2*bare.Len() {
+					t.Errorf("%s lacks an attribute under one of its names: %v", m.Name, set.ToSlice())
+				}
+			}
+			return m.Name + "{" + bare.Encoded(attribute.DefaultEncoder()) + "}"
+		}
 		var points []metricdata.DataPoint[int64]
 		switch d := m.Data.(type) {
 		case metricdata.Sum[int64]:
@@ -60,8 +72,10 @@ func TestMetricsOfARealClient(t *testing.T) {
 	bed.Do([]int{0, 1}, "del", name)
 	locktest.WantErr(t, lease.Release(t.Context()), redlock.ErrLost)
 
-	got := collect(t, reader)
 	up, down := "{master="+bed.Addrs()[0], "{master="+bed.Addrs()[2]
+	awaitOne(t, reader, "redfence.master.state"+up+",state=voting}")
+	awaitOne(t, reader, "redfence.master.state"+down+",state=down}")
+	got := collect(t, reader)
 	for key, want := range map[string]int64{
 		"redfence.grants{}": 1, "redfence.second_rounds{}": 1, "redfence.losses{}": 1, "redfence.hold.duration{}": 1,
 		"redfence.wait.duration{outcome=granted}": 1, "redfence.wait.duration{outcome=held}": 1,
@@ -76,6 +90,34 @@ func TestMetricsOfARealClient(t *testing.T) {
 	if got["redfence.master.duration"+up+",state=voting}"] == 0 || strings.Contains(fmt.Sprint(got), name) {
 		t.Errorf("got %v", got)
 	}
+
+	// From here the client is idle.
+	bed.Kill(0)
+	awaitOne(t, reader, "redfence.master.state"+up+",state=down}")
+}
+
+func awaitOne(t *testing.T, reader sdk.Reader, series string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); collect(t, reader)[series] != 1; time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s is not 1", series)
+		}
+	}
+}
+
+func TestTheMastersOfAClosedClientLeaveTheGauge(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := sdk.NewManualReader()
+		observer, err := redlockotel.New(sdk.NewMeterProvider(sdk.WithReader(reader)))
+		locktest.Must(t, err)
+		observer.ObserveMaster(redlock.MasterEvent{MasterStatus: redlock.MasterStatus{Addr: "a", State: redlock.Voting}})
+		const series = "redfence.master.state{master=a,state=voting}"
+		awaitOne(t, reader, series)
+		time.Sleep(2 * time.Minute)
+		if _, there := collect(t, reader)[series]; there {
+			t.Error("it still votes")
+		}
+	})
 }
 
 func Example() {
