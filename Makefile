@@ -1,4 +1,4 @@
-MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock
+MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock deploy
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin
@@ -9,7 +9,7 @@ TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
 each = @set -e; for module in $(MODULES); do echo "== $$module: $@"; (cd $$module && $(1)); done
 
-.PHONY: test servers lint linter check bench mutants simulate fuzz compat installs dist
+.PHONY: test servers lint linter check bench mutants simulate fuzz compat installs dist image
 
 # Every module's tests, on real servers.
 test: servers
@@ -64,3 +64,9 @@ installs:
 
 dist:
 	@scripts/dist.sh
+
+# The command's container image.
+IMAGE ?= redfence
+image:
+	CGO_ENABLED=0 GOOS=linux go build -trimpath -o dist/image/redfence ./cmd/redfence
+	docker build -f deploy/Containerfile -t $(IMAGE) dist/image

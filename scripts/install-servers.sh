@@ -29,6 +29,8 @@ need pgbouncer pgbouncer pgbouncer
 need mariadb-server mariadb mariadbd
 need etcd-server etcd etcd
 need spin spin spin
+need prometheus prometheus prometheus
+need systemd '' systemd-analyze
 need nutcracker nutcracker nutcracker
 need gcc '' gcc # for the race detector and the model checker
 need libc6-dev '' /usr/include/stdio.h

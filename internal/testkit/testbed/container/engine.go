@@ -36,6 +36,8 @@ type Image struct {
 	// Local imports an image made from this machine's redis-server, if Name is
 	// empty or cannot be pulled.
 	Local bool
+	// Programs are more of this machine's programs for that image.
+	Programs []string
 }
 
 // Open connects to the engine that DOCKER_HOST names, or to the default one.

@@ -33,7 +33,7 @@ func (e *Engine) findImage(ctx context.Context, image Image) error {
 	if !image.Local || ctx.Err() != nil {
 		return errors.Join(pullErr, ctx.Err())
 	}
-	if err := e.importLocal(); err != nil {
+	if err := e.importLocal(image.Programs); err != nil {
 		return errors.Join(pullErr, fmt.Errorf("making an image from the local redis-server: %w", err))
 	}
 	return nil
@@ -52,8 +52,8 @@ func (e *Engine) pull(ctx context.Context, name string) error {
 
 // importLocal takes no context: an import that is cut short may still leave
 // an image, which nobody would remove.
-func (e *Engine) importLocal() error {
-	root, err := localRoot()
+func (e *Engine) importLocal(more []string) error {
+	root, err := localRoot(more)
 	if err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (e *Engine) importLocal() error {
 
 var libraryPath = regexp.MustCompile(`(/\S+) \(0x`)
 
-// localRoot returns a tar of redis-server, of redis-cli if there is one, and
-// of their libraries.
-func localRoot() (io.Reader, error) {
+// localRoot returns a tar of redis-server, of redis-cli if there is one, of
+// more programs, and of their libraries.
+func localRoot(more []string) (io.Reader, error) {
 	if runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("a container cannot run a program for %s", runtime.GOOS)
 	}
@@ -80,6 +80,11 @@ func localRoot() (io.Reader, error) {
 	programs := map[string]string{"redis-server": server}
 	if cli, err := exec.LookPath("redis-cli"); err == nil {
 		programs["redis-cli"] = cli
+	}
+	for _, name := range more {
+		if programs[name], err = exec.LookPath(name); err != nil {
+			return nil, err
+		}
 	}
 	files := make(map[string]string) // from the path in the image to the one here
 	for name, path := range programs {
