@@ -52,10 +52,14 @@ fuzz:
 		go -C $$(dirname $$file) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit 1; \
 	done
 
-# Fails if the API breaks a program written against the commit BASE.
-compat:
+# Fails if the API or the command breaks a program written against the commit BASE.
+BASE ?= b581d28
+compat: servers $(BIN)/apidiff-$(APIDIFF)
+	@scripts/compat.sh $(BIN)/apidiff-$(APIDIFF) "$(BASE)"
+
+$(BIN)/apidiff-$(APIDIFF):
 	GOBIN=$(BIN) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF)
-	@scripts/compat.sh $(BIN)/apidiff "$(BASE)"
+	mv $(BIN)/apidiff $@
 
 # Fails if a module does not install, or its examples fail, outside the checkout.
 INSTALLS ?= contrib/gocronlock contrib/kubelock

@@ -11,6 +11,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # tests build release 1
       - uses: actions/setup-go@v5
         with:
           go-version: "1.26"

@@ -42,7 +42,7 @@ var (
 var databaseCount atomic.Int64
 
 // open returns an empty database.
-func (k kind) open(t *testing.T) *sql.DB {
+func (k kind) open(t *testing.T) database {
 	t.Helper()
 	name := fmt.Sprint("test", databaseCount.Add(1))
 	var driver, dsn string
@@ -64,14 +64,15 @@ func (k kind) open(t *testing.T) *sql.DB {
 	t.Cleanup(func() { must(t, db.Close()) })
 	db.SetMaxIdleConns(10)
 	must(t, db.PingContext(t.Context()))
-	return db
+	return database{kind: k, db: db, driver: driver, dsn: dsn + k.params}
 }
 
 // A database is a store with a table of values.
 type database struct {
 	kind
-	db    *sql.DB
-	guard *sqlfence.Guard
+	driver, dsn string
+	db          *sql.DB
+	guard       *sqlfence.Guard
 }
 
 // each runs test on a new, migrated database of each kind.
@@ -80,7 +81,7 @@ func each(t *testing.T, kinds []kind, test func(*testing.T, database)) {
 	for _, k := range kinds {
 		t.Run(k.name, func(t *testing.T) {
 			t.Parallel()
-			d := database{kind: k, db: k.open(t)}.with()
+			d := k.open(t).with()
 			must(t, d.guard.Migrate(t.Context()))
 			run(t, d.db, `CREATE TABLE vals (name CHAR(64) PRIMARY KEY, val TEXT)`)
 			test(t, d)
