@@ -64,7 +64,7 @@ func (l *Lease) acquire(ctx context.Context, giver *wire.Handle) error {
 	l.ctx.lease, l.request.Holder = l, &l.ctx
 	l.ctx.Context, l.ctx.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	if r.hasMaxWait && r.maxWait == 0 {
-		r.Wait = false
+		r.Wait, r.Once = false, true
 	} else if r.hasMaxWait {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, r.maxWait, errMaxWait)

@@ -116,3 +116,22 @@ func TestDetachInsideDo(t *testing.T) {
 		t.Fatalf("got %+v, %v", h, err)
 	}
 }
+
+func TestAdoptThatTriesOnceLeavesTheHandleGood(t *testing.T) {
+	t.Parallel()
+	bed := locktest.WarmBed(t, 3)
+	heir := bed.Client()
+	giver := take(t, heir, name)
+	bed.AwaitHolding(name, 3)
+	handle := detach(t, giver)
+	heir.Links[y].Cut()
+	heir.Links[z].Cut()
+	_, err := heir.Adopt(locktest.Context(t), handle, redlock.WithMaxWait(0))
+	if wantErr(t, err, redlock.ErrNoQuorum); errors.Is(err, context.DeadlineExceeded) {
+		t.Fatal(err)
+	}
+	heir.Links[y].Heal()
+	lease, err := heir.Adopt(locktest.Context(t), handle)
+	must(t, err)
+	wantAbove(t, lease, giver)
+}

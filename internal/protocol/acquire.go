@@ -31,6 +31,8 @@ type Request struct {
 	RetryInterval time.Duration
 	AutoRenew     bool
 	Wait          bool
+	// Once keeps an adoption, which never waits for a holder, from waiting through an outage.
+	Once bool
 	// Busy says that the holder stops working only when it releases, so that
 	// nothing but the end of the validity frees the keys before that.
 	Busy   bool

@@ -93,7 +93,7 @@ func (a *Acquire) adoptionLost(rs replies) error {
 // adoptionFailed tries again, through outages too, while the giver's keys last.
 func (a *Acquire) adoptionFailed(reason error) {
 	switch a.reason = reason; {
-	case isFinal(reason):
+	case isFinal(reason) || a.Once && !errors.Is(reason, ErrHeld):
 		a.giveUp(reason)
 	case errors.Is(reason, ErrHeld): // by a rival heir, who may fail too
 		a.splits = min(a.splits+1, splitRetries)
