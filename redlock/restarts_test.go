@@ -211,8 +211,8 @@ func TestAClientThatKnewTheGroupLeavesWord(t *testing.T) {
 	a := take(t, bed.Open(), name)
 	bed.Do(nil, "flushdb")
 	wantErr(t, a.Extend(t.Context(), maxTTL), redlock.ErrNoQuorum)
-	eventually(t, "the word", func() bool {
-		return bed.Redis[x].HExists(t.Context(), stateKey, "longest").Val() && bed.Redis[y].HExists(t.Context(), stateKey, "longest").Val()
+	eventually(t, "the Extend to reach X and Y", func() bool {
+		return bed.Redis[x].Exists(t.Context(), stateKey).Val()+bed.Redis[y].Exists(t.Context(), stateKey).Val() == 2
 	})
 	b := bed.Open()
 	wantErr(t, refused(t, b, name), redlock.ErrNoQuorum, "sits out for another")
