@@ -242,3 +242,19 @@ func TestRenewingLeasesLeaveNothingBehind(t *testing.T) {
 	}
 	eventually(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() <= before })
 }
+
+func TestMeetingOnesOwnKeyDoesNotMakeItsReleaseLookLost(t *testing.T) {
+	t.Parallel()
+	c := locktest.WarmBed(t, 1).Client()
+	lease, err := c.TryAcquireAll(t.Context(), []string{"a", "b"}, long)
+	must(t, err)
+	slow := c.Links[0].Hold("release")
+	released := pending(t, func() (*redlock.Lease, error) { return nil, lease.Release(t.Context()) })
+	locktest.Await(t, "the release", slow.Arrived())
+	for range 2 { // the second would follow a release that the first brought about
+		wantErr(t, refused(t, c, "b"), redlock.ErrHeld)
+	}
+	slow.Open()
+	_, err = released()
+	must(t, err)
+}

@@ -271,6 +271,13 @@ func (f *recentlyFreed) add(a *wire.Attempt) {
 	f.ids[f.next], f.next = a.ID(), (f.next+1)%len(f.ids)
 }
 
+// addAfter adds the attempt that a request frees, unless its keys are to stay.
+func (f *recentlyFreed) addAfter(r *wire.Request) {
+	if r.Kind != wire.KindLinger {
+		f.add(r.Attempt)
+	}
+}
+
 func (c *Client) freeAgain(master int, refused wire.Answer) {
 	d := refused.Reply.Detail
 	if v, ok := wire.ParseValue(d.Value); ok && slices.Contains(c.freed.ids[:], v.Attempt) {

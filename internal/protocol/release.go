@@ -30,7 +30,9 @@ func (l *Lease) Release(caller Caller) *Release {
 		r.finish(nil)
 		return r
 	}
-	r.ask(l.free(), r.isDecided, func(rs replies) {
+	request := l.free()
+	r.ask(request, r.isDecided, func(rs replies) {
+		c.freed.addAfter(request) // any sooner, a second release could overtake this one and make it look lost
 		var err error
 		switch {
 		case r.Loss != nil:
@@ -56,7 +58,9 @@ func (r *Release) isDecided(rs replies) bool {
 func (l *Lease) abandon(cause error) {
 	if c := l.c; !l.freed {
 		l.stop(cause)
-		c.send(c.all, l.free())
+		request := l.free()
+		c.send(c.all, request)
+		c.freed.addAfter(request)
 		c.Out.Abandoned = append(c.Out.Abandoned, l)
 	}
 }
@@ -84,6 +88,5 @@ func (l *Lease) free() *wire.Request {
 	if hold := l.MinHold + l.Granted.Left(l.c.now.Lease); l.MinHold > 0 && hold > 0 {
 		return l.attempt.Linger(min(clock.Outlast(hold, l.c.DriftFactor), l.c.MaxTTL), l.ticket)
 	}
-	l.c.freed.add(l.attempt)
 	return l.attempt.Release(l.longestTTL, l.ticket)
 }

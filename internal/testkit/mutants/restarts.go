@@ -21,6 +21,9 @@ var restartMutants = []mutant{
 	{"the word on wiped masters", lock, "TestAClientThatKnewTheGroupLeavesWord", []edit{
 		{examineLua, "if since and writes and known_ttl > 0", "if false and known_ttl > 0"},
 	}},
+	{"a second release following the first", lock, "TestMeetingOnesOwnKeyDoesNotMakeItsReleaseLookLost", []edit{
+		{"internal/protocol/release.go", "request := l.free()", "request := l.free()\nc.freed.addAfter(request)"},
+	}},
 	{"looking writing nothing", lock, "TestLookingStartsNoGroup", []edit{
 		{examineLua, "local writes = role == 'a'", "local writes = true"},
 	}},
