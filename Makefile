@@ -1,4 +1,6 @@
-MODULES := . redlockotel examples bench contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock deploy
+# The modules that users fetch beside the root, and that pin a version of it.
+PINNED := redlockotel contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock
+MODULES := . $(PINNED) examples bench deploy
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
 BIN := $(CURDIR)/bin
@@ -9,7 +11,7 @@ TESTFLAGS ?= -race -count=1 -parallel 4 -timeout 15m
 
 each = @set -e; for module in $(MODULES); do echo "== $$module: $@"; (cd $$module && $(1)); done
 
-.PHONY: test servers lint linter check bench mutants simulate fuzz compat installs dist image
+.PHONY: test servers lint linter check bench mutants simulate fuzz compat installs pin dist image
 
 # Every module's tests, on real servers.
 test: servers
@@ -62,9 +64,14 @@ $(BIN)/apidiff-$(APIDIFF):
 	mv $(BIN)/apidiff $@
 
 # Fails if a module does not install, or its examples fail, outside the checkout.
-INSTALLS ?= contrib/gocronlock contrib/kubelock
+INSTALLS ?= . $(PINNED)
 installs:
 	@scripts/installs.sh $(INSTALLS)
+
+# Has the pinned modules require the root module at the commit or tag AT.
+AT ?= HEAD
+pin:
+	@scripts/pin.sh "$(AT)" $(PINNED)
 
 dist:
 	@scripts/dist.sh

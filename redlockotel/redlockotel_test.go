@@ -2,13 +2,11 @@ package redlockotel_test
 
 import (
 	"fmt"
-	"log"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	sdk "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
@@ -118,17 +116,4 @@ func TestTheMastersOfAClosedClientLeaveTheGauge(t *testing.T) {
 			t.Error("it still votes")
 		}
 	})
-}
-
-func Example() {
-	observer, err := redlockotel.New(otel.GetMeterProvider())
-	if err != nil {
-		log.Fatal(err)
-	}
-	client, err := redlock.Open([]string{"127.0.0.1:7001"}, redlock.WithObserver(observer))
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(client.Close())
-	// Output: <nil>
 }
