@@ -12,10 +12,10 @@ import (
 
 // Acquire waits for the lock, in order of arrival and through outages, until
 // ctx ends. Its error then matches both ctx's and the last reason, [ErrHeld] or
-// [ErrNoQuorum]. It returns at once on [ErrConfig], and when so many masters
-// deny the client that no majority is left. A failure leaves no lock behind.
+// [ErrNoQuorum]. It returns at once on [ErrConfig] and [ErrDenied]. A failure
+// leaves no lock behind.
 //
-// The lease does not end with ctx.
+// The lease does not end with ctx. [WithMaxWait] bounds the wait too.
 func (c *Client) Acquire(ctx context.Context, name string, opts ...LockOption) (*Lease, error) {
 	return c.AcquireAll(ctx, []string{name}, opts...)
 }

@@ -150,8 +150,9 @@ func (c *Client) Shutdown(ctx context.Context) error {
 // and joins the client's goroutines. It is harmless twice.
 //
 // A lock whose [Client.Do] still runs its function is no longer renewed, but
-// stays taken until the function returns or the lease runs out. Close waits a
-// second for that, and then leaves the rest of its work to that moment.
+// stays taken until the function returns or the lease runs out. Close waits up to
+// a second for that, and then returns and finishes in the background.
+// [Client.Shutdown] lets such a function end under a lease that is still renewed.
 func (c *Client) Close() error {
 	defer c.reports.flush()
 	return c.driver.Close()

@@ -10,7 +10,8 @@ import (
 
 // Do waits for the lock as [Client.Acquire] does, runs fn, and releases, even
 // if fn panics. It renews the lease until fn returns. The context that fn gets
-// ends with ctx, or with a cause that matches [ErrLost] when the lease does.
+// ends with ctx, or with a cause that matches [ErrLost] when the lease does, or
+// with the cause [ErrClosed] at [Client.Shutdown].
 //
 // Do returns fn's error. If the lease was lost before fn returned, the error
 // matches ErrLost as well. A release that reaches too few masters is no error:

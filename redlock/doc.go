@@ -15,8 +15,12 @@
 // factor and do not step, that masters evict no keys, and that all clients
 // share one list of masters and one max TTL. A master that restarts votes again
 // once a client has copied the live leases to it. If most restart at once, they
-// sit out for the max TTL. A group in which no reachable master
-// remembers any grant looks new: see [WithStrictColdStart].
+// sit out for the max TTL. A group in which no reachable master remembers any
+// grant looks new: see [WithStrictColdStart].
+//
+// Readers are the exception: those who take a name [WithShared] hold it together,
+// and two of them may have the same token. Both guarantees hold between a reader
+// and a writer.
 //
 // # Limits
 //

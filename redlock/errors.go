@@ -20,9 +20,10 @@ var (
 	ErrDenied = errors.New("access denied")
 
 	// ErrLost means that a lease ended before it was released. It never comes back.
+	// [Lease.Err] reports a release with it too, and [Client.Adopt] a spent handle.
 	ErrLost = protocol.ErrLost
 
-	// ErrClosed means that the client has been closed.
+	// ErrClosed means that the client has been closed, or is shutting down.
 	ErrClosed = protocol.ErrClosed
 
 	// ErrConfig means that an argument, an option or the list of masters is
@@ -54,7 +55,8 @@ func (e *HeldError) Error() string {
 // Unwrap returns [ErrHeld].
 func (e *HeldError) Unwrap() error { return ErrHeld }
 
-// A QuorumError says what each master did. It matches [ErrNoQuorum].
+// A QuorumError says what each master did. It matches [ErrNoQuorum], and
+// [ErrDenied] too if that is the cause.
 type QuorumError struct {
 	Masters []MasterError
 

@@ -32,8 +32,10 @@ func (l *Lease) Detach() (handle string, err error) {
 //
 // A handle works once, and only while the detached lease is valid by this
 // machine's wall clock. Otherwise Adopt returns [ErrLost], even if the name is
-// free. It waits through outages for that long, unless ctx or [WithMaxWait]
-// ends that first; after any error but ErrLost the handle can be used again. A damaged one is [ErrConfig].
+// free. A damaged handle, or one from a client with another prefix, is [ErrConfig].
+//
+// Adopt waits through outages until that validity, ctx or [WithMaxWait] ends.
+// After any error but ErrLost the handle can be used again.
 func (c *Client) Adopt(ctx context.Context, handle string, opts ...LockOption) (*Lease, error) {
 	giver, err := wire.ParseHandle(handle)
 	if err != nil {

@@ -22,6 +22,7 @@ type Lease struct {
 }
 
 // Token returns the fencing token, which is above that of every earlier holder.
+// A reader's is only sure to be above every earlier writer's.
 func (l *Lease) Token() fencing.Token { return fencing.Token(l.grant.Token) }
 
 // Names returns the locked names, sorted and without repeats. For a semaphore
@@ -50,6 +51,7 @@ func (l *Lease) Until() time.Time {
 // Context returns a context that ends at Release, or with a cause that matches
 // [ErrLost] no later than Until. A local timer ends it, whatever the masters
 // do. It has the values of the context given to Acquire, and does not end with it.
+// Detach ends it too, and so does [Client.Shutdown], with the cause [ErrClosed].
 //
 // Its Err and Done read the clock, so they are right at once after the process
 // was paused. A context derived from it learns of that only when the timer fires.
@@ -92,6 +94,7 @@ func (l *Lease) Extend(ctx context.Context, ttl time.Duration) error {
 //
 // It returns once a majority has freed the lock. After [ErrNoQuorum], or if ctx
 // ends meanwhile, the release goes on in the background for up to one TTL.
+// [WithMinHold] can keep the name taken after Release has returned.
 func (l *Lease) Release(ctx context.Context) error {
 	if ctx.Err() != nil {
 		ctx = context.WithoutCancel(ctx)

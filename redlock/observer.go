@@ -34,7 +34,7 @@ type LeaseEvent struct {
 	Names []string
 	Token fencing.Token
 	Held  time.Duration
-	Err   error // nil if it was released in time; otherwise matches ErrLost
+	Err   error // nil if it was released or detached in time; otherwise matches ErrLost
 }
 
 // A MasterEvent is one round trip to one master.

@@ -59,7 +59,10 @@ func WithMinHold(d time.Duration) LockOption { return LockOption{func(r *request
 // WithShared takes the lock for reading. Up to 16,384 readers hold a name
 // together, or else one caller without this option. A reader's token is above
 // every earlier writer's, and two readers' may be equal, so use a guard's shared
-// read. The group has to be in format 2.
+// read.
+//
+// On a group in format 1 the call fails with [ErrConfig]. So does asking to write
+// with the context of a lease that reads the name, which would wait for itself.
 func WithShared() LockOption { return LockOption{func(r *request) { r.Shared = true }} }
 
 // WithRetryInterval sets the longest pause between a waiter's tries; the

@@ -2,6 +2,8 @@
 // metrics. It is a module of its own, so that only its users link OpenTelemetry.
 //
 // Lock names and owner labels are never attributes: there can be any number of them.
+// The attributes are redfence.outcome, redfence.master and redfence.state. Each is
+// also set without "redfence.", for queries that use the bare name.
 package redlockotel
 
 import (
