@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 	"unicode/utf8"
@@ -25,14 +26,14 @@ func newAcquire(c *connection) *cobra.Command {
 		Use:   "acquire [flags] NAME...",
 		Short: "Take a lock and leave it taken, for a later command to use or release",
 		Long: `Wait for the locks, leave them taken, and print REDFENCE_TOKEN= and
-REDFENCE_HANDLE= lines that are safe for eval. Nothing renews the lock: it ends
-after --ttl, unless the handle goes to release, run --adopt or acquire --adopt.
-A handle works once.
+REDFENCE_HANDLE= lines that are safe for eval, and REDFENCE_PERMIT= for a permit.
+Nothing renews the lock: it ends after --ttl, unless the handle goes to release,
+run --adopt or acquire --adopt. A handle works once.
 
 The exit status is 1 (see -E) if the lock is held, 64 for usage, 69 for no
 quorum, and 75 if the lock of the handle to adopt is gone.`,
 		Example: `  lock=$(redfence acquire deploy) && eval "$lock"
-  lock=$(redfence acquire --adopt "$REDFENCE_HANDLE") && eval "$lock"    # another TTL
+  lock=$(redfence acquire --adopt "$REDFENCE_HANDLE") && eval "$lock"    # renews, with a new handle
   redfence release "$REDFENCE_HANDLE"`,
 	}
 	k, f, ttl := &claim{}, cmd.Flags(), time.Duration(-1)
@@ -67,13 +68,14 @@ quorum, and 75 if the lock of the handle to adopt is gone.`,
 			if err != nil {
 				return k.refusal(err)
 			}
+			report := reportLease(lease)
 			return r.HandOver(q, lease, func(handle string, until time.Time) error {
 				if *asJSON {
-					return printJSON(handleReport{reportLease(lease), lease.Token(), handle, time.Until(until).Milliseconds()})
+					return printJSON(handleReport{report, lease.Token(), handle, time.Until(until).Milliseconds()})
 				}
 				lines := fmt.Sprintf("REDFENCE_TOKEN=%v\nREDFENCE_HANDLE=%s\n", lease.Token(), handle)
-				if k.permits != 0 {
-					lines += fmt.Sprintf("REDFENCE_PERMIT=%d\n", lease.Permit())
+				if report.Permit != nil {
+					lines += fmt.Sprintf("REDFENCE_PERMIT=%d\n", *report.Permit)
 				}
 				_, err := fmt.Print(lines)
 				return err
@@ -96,7 +98,7 @@ func uninterrupted() *runner.Runner {
 type leaseReport struct {
 	Names       []string `json:"names"`
 	NamesBase64 [][]byte `json:"names_base64,omitempty"` // all of them, if one is not UTF-8
-	Permit      int      `json:"permit"`
+	Permit      *int     `json:"permit,omitempty"`
 }
 
 type handleReport struct {
@@ -107,7 +109,11 @@ type handleReport struct {
 }
 
 func reportLease(lease *redlock.Lease) leaseReport {
-	r := leaseReport{Names: lease.Names(), Permit: lease.Permit()}
+	r := leaseReport{Names: lease.Names()}
+	// Only the name tells, since an adopted permit comes without --permits.
+	if len(r.Names) == 1 && strings.HasSuffix(r.Names[0], fmt.Sprint(":permit:", lease.Permit())) {
+		r.Permit = new(lease.Permit())
+	}
 	if slices.ContainsFunc(r.Names, func(name string) bool { return !utf8.ValidString(name) }) {
 		for _, name := range r.Names {
 			r.NamesBase64 = append(r.NamesBase64, []byte(name))
