@@ -54,7 +54,7 @@ func (f *runFlags) declare(cmd *cobra.Command, defaultLock string) {
 		" (default: all but lost state if 3 divides the seed, otherwise all but clock-step and far-drift)")
 	set.DurationVar(&f.maxTTL, "max-ttl", time.Second, "the longest TTL; leases, faults and pace scale with it, so raise it on a busy machine")
 	set.BoolVar(&f.guard, "guard", true, "fence the data; --guard=false shows what a lock alone loses")
-	set.BoolVar(&f.steady, "steady", false, "demand prompt grants through a rolling restart (default: of the redfence lock only)")
+	set.BoolVar(&f.steady, "steady", false, "in a rolling restart, demand a free name within half the max TTL (default: on for --lock redfence, off for others)")
 	set.StringVar(&f.image, "image", "", "for docker: an image, or local to make one from this machine's redis-server"+
 		" (default "+officialImage+", or local if that cannot be pulled)")
 }

@@ -28,7 +28,7 @@ masters has to answer.`,
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
 		if !*force {
-			return usage("admit needs --force, since with it %s", admitRisk)
+			return usage("admit needs --force, as your word that no holder is left. Afterwards %s", admitRisk)
 		}
 		return c.withGroup(func(group *admin.Group, client *redlock.Client) error {
 			forced, err := group.ForceAdmit(cmd.Context())

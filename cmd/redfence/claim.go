@@ -40,11 +40,11 @@ func (k *claim) define(f *pflag.FlagSet) {
 func (k *claim) defineTerms(f *pflag.FlagSet) {
 	f.BoolVarP(&k.nonblock, "nonblock", "n", false, "do not wait for the lock (also --nb)")
 	f.VarP((*duration)(&k.wait), "wait", "w", "wait at most this long; a bare number is seconds (also --timeout)")
-	f.Var((*duration)(&k.quorumWait), "wait-quorum", "as -n, but wait this long for a majority of the masters to vote")
+	f.Var((*duration)(&k.quorumWait), "wait-quorum", "do not wait for a holder, but wait this long for a majority of the masters to vote")
 	f.Uint8VarP(&k.conflict, "conflict-exit-code", "E", exitNo, "the exit `status` if -n or -w finds the lock held")
 	f.IntVar(&k.permits, "permits", 0, "let up to this `number` of holders have the name at once")
-	f.StringVar(&k.handle, "adopt", "", "take over the lock that this `handle` stands for, in place of a name")
-	f.BoolVarP(&k.shared, "shared", "s", false, "hold the lock together with other readers, and keep writers out")
+	f.StringVar(&k.handle, "adopt", "", "take over the lock of this `handle` from redfence acquire, in place of a name")
+	f.BoolVarP(&k.shared, "shared", "s", false, "hold the lock together with other readers, and keep writers out; needs format 2")
 	f.BoolP("exclusive", "x", false, "hold the lock alone, which is the default (also -e)")
 	f.BoolP("e", "e", false, "")
 	f.Lookup("e").Hidden = true

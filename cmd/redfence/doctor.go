@@ -79,11 +79,8 @@ func printFindings(r doctor.Report, masters int) {
 		fmt.Printf("%s: %s\n  fix: %s\n", f.Level, plain(problem), plain(f.Fix))
 	}
 	switch {
-	case r.Format == 1:
-		fmt.Println("format 1: once no client of release 1 is left, redfence upgrade brings catch-up, " +
-			"by which a restarted master votes again at once, and shared locks")
-	case r.Format > 1:
-		fmt.Printf("format %d\n", r.Format)
+	case r.Format != 0:
+		fmt.Println(describeFormat(r.Format))
 	case r.Voters >= quorum.Majority(masters):
 		fmt.Println("a new group, ready to vote")
 	}

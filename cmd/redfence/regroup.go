@@ -127,7 +127,7 @@ func abortRegroup(ctx context.Context, change *admin.Regroup, asJSON bool) error
 			Unsealed []string `json:"unsealed"`
 		}{unsealed}))
 	case len(unsealed) == 0:
-		fmt.Println("No master is sealed, so there is nothing to put back.")
+		fmt.Println("No master is sealed by a regroup, so there is nothing to put back.")
 	default:
 		fmt.Printf("Put back as before the regroup: %s.\n", listed(unsealed))
 	}

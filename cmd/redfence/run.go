@@ -22,8 +22,8 @@ The forms of flock work too: NAME COMMAND [ARG...], and NAME -c 'SHELL TEXT'.
 On a line that has --, every word before it is a flag or a lock name.
 
 The exit status is the command's, or 128 plus its signal; or 1 (see -E) if the
-lock is held, 64 for usage, 69 for no quorum, 75 if the lock was lost, and 126
-or 127 if the command cannot run.`,
+lock is held, 64 for usage, 69 for no quorum, 75 if the lock was lost or that
+of --adopt is gone, and 126 or 127 if the command cannot run.`,
 		Example: `  redfence run migrate -- ./migrate up
   redfence run -w 30 accounts ledger -- ./reconcile
   redfence run --shared ledger -- ./export

@@ -21,12 +21,11 @@ who holds it, shares it or has its permits. Masters that can vote again are
 admitted first. Nothing else is changed, and a new group's masters are shown as
 voting. The exit status is 69 unless a majority votes.`,
 		Example: `  redfence status
-  redfence status --json backup
-  redfence status --wait --timeout 5m    # between the steps of a rolling restart`,
+  redfence status --json backup`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	var timeout time.Duration
-	wait := cmd.Flags().Bool("wait", false, "return only once every master votes")
+	wait := cmd.Flags().Bool("wait", false, "return only once every master votes, as redfence ready does")
 	cmd.Flags().Var((*duration)(&timeout), "timeout", "with --wait, give up after this long, with status 69")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
@@ -74,11 +73,8 @@ func (s *status) show(asJSON bool) error {
 	for _, m := range s.masters {
 		fmt.Fprintf(table, "%s\t%s\n", cell(m.Addr), plain(admin.Describe(m)))
 	}
-	switch format := admin.Format(s.masters); {
-	case format == 1:
-		fmt.Fprintf(table, "\nformat 1: %s\n", upgradeBrings)
-	case format != 0:
-		fmt.Fprintf(table, "\nformat %d\n", format)
+	if format := admin.Format(s.masters); format != 0 {
+		fmt.Fprintf(table, "\n%s\n", describeFormat(format))
 	}
 	if s.name != "" && s.holders == nil {
 		fmt.Fprintf(table, "\n%q is not held\n", s.name)
@@ -107,7 +103,7 @@ func describeHolder(name string, h redlock.Holder) string {
 
 type statusReport struct {
 	Masters []masterReport `json:"masters"`
-	Format  int            `json:"format,omitempty"`
+	Format  int            `json:"format"`
 	Lock    *lockReport    `json:"lock,omitempty"`
 }
 

@@ -9,9 +9,6 @@ import (
 	"github.com/redfence/redfence/redlock"
 )
 
-// upgradeBrings is what status says of a group in format 1.
-const upgradeBrings = "redfence upgrade would let a restarted master vote again at once, and allow shared locks; release 1 is refused after it"
-
 func newUpgrade(c *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "upgrade",
@@ -41,4 +38,13 @@ interrupted, run it again.`,
 		})
 	})
 	return cmd
+}
+
+// describeFormat names a group's format, and what an upgrade would bring.
+func describeFormat(format int) string {
+	if format == 1 {
+		return "format 1: redfence upgrade would let a restarted master vote again at once, and allow shared locks; " +
+			"run it once no client of release 1 is left"
+	}
+	return fmt.Sprint("format ", format)
 }

@@ -19,7 +19,7 @@ import (
 const maxAttempts = 100
 
 var (
-	errCrowded = fmt.Errorf("its fence changed %d times in a row", maxAttempts)
+	errCrowded = fmt.Errorf("other calls changed its fence %d times in a row; try again", maxAttempts)
 	errUnsure  = errors.New("a reply was lost and another write has followed, so this one may or may not have been made")
 )
 

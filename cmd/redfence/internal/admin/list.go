@@ -36,7 +36,7 @@ func (g *Group) List(ctx context.Context, client *redlock.Client) ([]Lock, error
 		lookups.Go(func() error {
 			holder, err := client.Inspect(driver.LockOnly(ctx), name)
 			holders := []redlock.Holder{holder}
-			if holder.Shared && holder.Others > 0 {
+			if holder.Shared {
 				holders, err = client.Holders(ctx, name)
 			}
 			// Each permit is listed under its own name.
