@@ -57,6 +57,7 @@ func TestGuaranteesHold(t *testing.T) {
 			search{"rejoin", "LOSSES=3 CATCH_UP WARM WORD"},
 			search{"rejoin", "LOSSES=3 CATCH_UP WARM FORCE"},
 			search{"regroup", threeToOne + " LOSSES=3"},
+			// If every survey hears every master, one old master that keeps its state is enough to refuse old clients.
 			search{"regroup", threeToOne + " LOSSES=2 HEAR_REFUSALS=1"},
 			search{"regroup", threeToOne + " LOSSES=2 CATCH_UP"},
 			search{"regroup", threeToTwo + " LOSSES=2"},
