@@ -1,5 +1,6 @@
 # The modules that users fetch beside the root, and that pin a version of it.
 PINNED := redlockotel contrib/pgxfence contrib/s3fence contrib/gocronlock contrib/kubelock
+# examples needs those for the manual's snippets, and finds them compiled.
 MODULES := . $(PINNED) examples bench deploy
 GOLANGCI_LINT := v2.15.0
 APIDIFF := v0.0.0-20261121134650-e1094eeca1b5
