@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/redfence/redfence/fencing"
 	"github.com/redfence/redfence/internal/driver"
 	"github.com/redfence/redfence/redlock"
 )
-
-// watchInterval is how often Watch asks the masters.
-const watchInterval = 100 * time.Millisecond
 
 // A Leader is a candidate and the token of its term.
 type Leader struct {
@@ -25,7 +21,11 @@ type Leader struct {
 // [ErrNoLeader], or [redlock.ErrNoQuorum]. A candidate whose token is not yet
 // settled has not begun to lead, and is not reported.
 func (e *Election) Leader(ctx context.Context) (Leader, error) {
-	holder, err := e.client.Inspect(driver.LockOnly(ctx), e.name)
+	return e.leader(driver.LockOnly(ctx))
+}
+
+func (e *Election) leader(ctx context.Context) (Leader, error) {
+	holder, err := e.client.Inspect(ctx, e.name)
 	switch {
 	case errors.Is(err, redlock.ErrNotHeld):
 		return Leader{}, ErrNoLeader
@@ -42,16 +42,16 @@ func (e *Election) Leader(ctx context.Context) (Leader, error) {
 }
 
 // Watch yields what [Election.Leader] returns, at once and then at each change:
-// a new term, [ErrNoLeader], or [redlock.ErrNoQuorum]. It asks every 100 ms, so
-// it can miss a shorter term. It ends with ctx, or after yielding an error that
-// waiting cannot mend, such as [redlock.ErrClosed].
+// a new term, [ErrNoLeader], or [redlock.ErrNoQuorum]. The masters tell it of a
+// change, and where they cannot it asks every 100 ms. It can miss a term shorter
+// than that. It ends with ctx, or after yielding an error that waiting cannot
+// mend, such as [redlock.ErrClosed].
 func (e *Election) Watch(ctx context.Context) iter.Seq2[Leader, error] {
 	return func(yield func(Leader, error) bool) {
-		ticker := time.NewTicker(watchInterval)
-		defer ticker.Stop()
+		watching := driver.Watching(ctx)
 		var last *view
 		for {
-			leader, err := e.Leader(ctx)
+			leader, err := e.leader(watching)
 			if ctx.Err() != nil {
 				return
 			}
@@ -64,11 +64,6 @@ func (e *Election) Watch(ctx context.Context) iter.Seq2[Leader, error] {
 				return
 			}
 			last = &now
-			select {
-			case <-ticker.C:
-			case <-ctx.Done():
-				return
-			}
 		}
 	}
 }

@@ -72,7 +72,7 @@ func TestFormat2OpensAndCatchesUp(t *testing.T) {
 	if h, err := c.Inspect(t.Context(), "job"); err != nil || h.Owner != "host-1:4242" || h.Token != stored || h.Since.Unix() != 1_800_000_000 {
 		t.Fatalf("got %+v, %v", h, err)
 	}
-	if h, err := c.Inspect(t.Context(), "catalog"); err != nil || !h.Shared || h.Others != 1 {
+	if h, err := c.Inspect(t.Context(), "catalog"); err != nil || !h.Shared {
 		t.Fatalf("got %+v, %v", h, err)
 	}
 	wantErr(t, refused(t, c, "catalog"), redlock.ErrHeld)

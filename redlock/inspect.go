@@ -29,11 +29,12 @@ type Holder struct {
 	// Since is when it asked for the lock, by its own clock. It is zero for a
 	// client of release 1.
 	Since time.Time
-	// Shared says that it is a reader, and Semaphore that it holds the name's Permit.
-	Shared, Semaphore bool
-	Permit            int
-	// Others counts the name's other readers and holders of permits.
-	Others int
+	// Shared says that it is a reader.
+	Shared bool
+	// Semaphore says that it holds one of the name's permits.
+	Semaphore bool
+	// Permit is which one, from 0.
+	Permit int
 }
 
 // Inspect returns who holds a lock, or [ErrNotHeld] if no majority shows a
@@ -41,7 +42,7 @@ type Holder struct {
 // semaphore the holder of the lowest permit. The answer can be out of date by
 // the time it is read: it informs people, and only a [Lease] grants anything.
 func (c *Client) Inspect(ctx context.Context, name string) (Holder, error) {
-	holders, err := c.inspect(ctx, name, driver.ScopeIn(ctx))
+	holders, err := c.inspect(ctx, name, driver.InspectorIn(ctx))
 	if err != nil {
 		return Holder{}, err
 	}
@@ -51,15 +52,15 @@ func (c *Client) Inspect(ctx context.Context, name string) (Holder, error) {
 // Holders is [Client.Inspect] for all who hold a name: its holder or its
 // readers, oldest first, and then those who hold its permits.
 func (c *Client) Holders(ctx context.Context, name string) ([]Holder, error) {
-	return c.inspect(ctx, name, protocol.LockAndPermits)
+	return c.inspect(ctx, name, driver.Scoped(protocol.LockAndPermits))
 }
 
-func (c *Client) inspect(ctx context.Context, name string, scope protocol.Scope) ([]Holder, error) {
+func (c *Client) inspect(ctx context.Context, name string, start driver.Inspector) ([]Holder, error) {
 	if err := protocol.CheckName(name); err != nil {
 		return nil, err
 	}
 	in, err := driver.Run(ctx, c.driver, func(core *protocol.Client, caller protocol.Caller) *protocol.Inspect {
-		return core.Inspect(name, scope, caller)
+		return start(core, name, caller)
 	})
 	if err != nil {
 		return nil, public(err)

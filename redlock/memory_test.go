@@ -48,6 +48,7 @@ type pipe struct {
 	replies chan []byte
 	channel string
 	silent  bool
+	frozen  bool // its client is, so the master takes it for a listener
 }
 
 func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
@@ -60,12 +61,15 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 			m := &b.masters[i]
 			m.Now, m.PageSize = time.Now().UnixMicro(), 100
 			m.Start(uint64(100*(i+1)), master.Snapshot{})
-			m.Publish = func(channel, message string) {
+			m.Publish = func(channel, message string) (heard bool) {
 				for _, p := range b.pipes {
 					if p.master == i && p.channel == channel && !p.silent {
-						p.replies <- encode(nil, []any{"message", channel, message})
+						if heard = true; !p.frozen {
+							p.replies <- encode(nil, []any{"message", channel, message})
+						}
 					}
 				}
+				return heard
 			}
 		}
 		test(t, b)
@@ -172,7 +176,7 @@ func (b *bubble) serve(p *pipe, args []any) {
 		<-thawed
 		b.mu.Lock()
 	}
-	if p.silent {
+	if p.silent || p.frozen {
 		b.mu.Unlock()
 		return
 	}

@@ -67,8 +67,8 @@ func WithShared() LockOption { return LockOption{func(r *request) { r.Shared = t
 
 // WithRetryInterval sets the longest pause between a waiter's tries; the
 // default is 250 ms. A release wakes the next waiter at once, so this matters
-// for outages and for holders that use another library. A waiter in the queue
-// never pauses longer than the default, or it would lose its place.
+// for outages and for holders that use another library. The first few waiters in a
+// queue never pause longer than the default. The others wait to be told.
 func WithRetryInterval(d time.Duration) LockOption {
 	return LockOption{func(r *request) { r.RetryInterval = d }}
 }

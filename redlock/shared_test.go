@@ -29,7 +29,7 @@ func TestReadersShareAndAWriterDoesNot(t *testing.T) {
 	wantAbove(t, second, writer)
 	must(t, errors.Join(first.Extend(t.Context(), maxTTL), second.Extend(t.Context(), maxTTL)))
 	holders, err := a.Holders(t.Context(), name)
-	if err != nil || len(holders) != 2 || !holders[0].Shared || holders[0].Others != 1 || holders[0].Token+holders[1].Token != first.Token()+second.Token() {
+	if err != nil || len(holders) != 2 || !holders[0].Shared || holders[0].Token+holders[1].Token != first.Token()+second.Token() {
 		t.Fatalf("got %+v, %v", holders, err)
 	}
 	must(t, second.Release(t.Context()))

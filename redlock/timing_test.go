@@ -227,3 +227,23 @@ func TestTimingNewcomerPassesAWaiterThatSleepsAfterAnOutage(t *testing.T) {
 		wantTook(t, "the grant", start, 0, 0)
 	})
 }
+
+func TestTimingRenewalsThatFallDueTogetherShareTheirCalls(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *bubble) {
+		c, start := b.open(), time.Now()
+		var leases []*redlock.Lease
+		for _, name := range "abcdefghijklmnopqrst" {
+			leases = append(leases, take(t, c, string(name), redlock.WithTTL(9*time.Second), redlock.WithAutoRenew()))
+			time.Sleep(4 * time.Millisecond)
+		}
+		time.Sleep(3 * time.Second)
+		if times := b.sent("extend", start); len(times) == 0 || times[0] != 3*time.Second || times[len(times)-1] != times[0] {
+			t.Errorf("renewed at %v", times)
+		}
+		for _, lease := range leases {
+			if until := lease.Until().Sub(start); until < 11*time.Second {
+				t.Errorf("%s is valid until %v", lease.Names(), until)
+			}
+		}
+	})
+}

@@ -122,7 +122,7 @@ func TestStalledWaiterHoldsOthersUpForASecondAtMost(t *testing.T) {
 
 	// The next waiter polls within 250 ms of the ticket's end.
 	for _, r := range bed.Redis {
-		for _, key := range r.Keys(t.Context(), "redfence:[wq]*").Val() {
+		for _, key := range r.Keys(t.Context(), "redfence:waiter:*").Val() {
 			if left := r.PTTL(t.Context(), key).Val(); left == -1 || left > 750*time.Millisecond {
 				t.Fatalf("%s has %v left", key, left)
 			}

@@ -92,17 +92,3 @@ func (d *Driver) wait(ctx context.Context, op protocol.Operation, done waker, st
 	}
 	return protocol.ErrClosed
 }
-
-type lockOnlyKey struct{}
-
-// LockOnly returns a context in which redlock's Inspect leaves a name's permits
-// out. It is for this module's own callers that poll names which are often free.
-func LockOnly(ctx context.Context) context.Context {
-	return context.WithValue(ctx, lockOnlyKey{}, protocol.LockOnly)
-}
-
-// ScopeIn returns the scope of an Inspect with that context.
-func ScopeIn(ctx context.Context) protocol.Scope {
-	scope, _ := ctx.Value(lockOnlyKey{}).(protocol.Scope)
-	return scope
-}

@@ -195,3 +195,9 @@ func (r *receiver) Subscribed(master int) {
 	d.enter().Subscribed(master)
 	d.Leave()
 }
+
+func (r *receiver) Unsubscribed(master int) {
+	d := (*Driver)(r)
+	d.enter().Unsubscribed(master)
+	d.Leave()
+}

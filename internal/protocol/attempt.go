@@ -27,13 +27,21 @@ func (a *Acquire) askForVotes() {
 	names, keys := a.target()
 	id := wire.NewAttemptID(c.Prefix, a.Shared, c.now.Time, c.Random.Uint64())
 	a.attempt = attempt{Attempt: wire.NewAttempt(keys, id, a.Owner), names: names, start: c.now.Lease, marks: c.group.marks}
-	if a.giver != nil {
-		a.ask(a.adoptionRequest(), a.hasCandidate, a.chooseCandidate)
-	} else {
-		a.ask(a.attempt.Acquire(a.keyTTL(), a.ticket, a.permits.vacant), a.hasCandidate, a.chooseCandidate)
-	}
+	a.askBriskly(a.isBrisk(), a.request(), a.hasCandidate, a.chooseCandidate)
 	a.round.marks = a.attempt.marks
 	a.listNext()
+}
+
+func (a *Acquire) request() *wire.Request {
+	if a.giver != nil {
+		return a.adoptionRequest()
+	}
+	r := a.attempt.Acquire(a.keyTTL(), a.ticket, a.permits.vacant)
+	if a.isExclusive() && (a.reason != nil || a.c.brisk.passed == a.Names[0]) {
+		a.c.brisk.passed = ""
+		return r.Contended()
+	}
+	return r
 }
 
 // keyTTL is how long the keys are set for. A min hold has to outlast a holder that dies.
@@ -123,6 +131,7 @@ func (a *Acquire) grant(rounds int) {
 		})
 	default:
 		l.begin(t.start)
+		a.noteGrant(l)
 		a.clearGiver()
 		a.endAttempt()
 		a.won(l)

@@ -89,10 +89,12 @@ type Client struct {
 	rejoin   rejoin
 	leases   leases
 	lines    lines
+	dozers   dozers
 	voting   int       // attempts that await their votes
 	heldBack list.List // of *Acquire, for which there was no room among those
 	vacated  vacated
 	freed    recentlyFreed
+	brisk    brisk
 	nobody   wire.Value
 }
 
@@ -104,6 +106,7 @@ func NewClient(config Config) *Client {
 	c.nobody = wire.Nobody(config.Prefix)
 	c.rejoin.c = c
 	c.lines = lines{byKey: map[lineKey]*line{}, talking: map[string]*Acquire{}}
+	c.dozers.byKey = map[string]*list.List{}
 	return c
 }
 
@@ -158,6 +161,7 @@ func (c *Client) Leases() []*Lease { return slices.Clone(c.leases.all) }
 // cancel the operations that still run: none of them is granted anything now.
 func (c *Client) Close() {
 	c.closed = true
+	c.sendLate()
 	for _, l := range c.Leases() {
 		l.shutDown()
 	}
@@ -166,7 +170,10 @@ func (c *Client) Close() {
 // HasLeases reports whether some lease has not been freed.
 func (c *Client) HasLeases() bool { return len(c.leases.all) > 0 }
 
-func (c *Client) send(to Set, r *wire.Request) { c.Out.Sends = append(c.Out.Sends, Send{to, r}) }
+func (c *Client) send(to Set, r *wire.Request) {
+	c.sendLate()
+	c.Out.Sends = append(c.Out.Sends, Send{to, r})
+}
 
 // after has t call then once d has passed, in place of whatever it was to do.
 func (c *Client) after(t *timer, d time.Duration, then func()) {

@@ -102,6 +102,7 @@ func (c *Client) held(names []string, rs replies) *HeldError {
 		}
 	}
 	most.Masters, most.split = c.explain(rs), seen[most.id] < c.majority
+	most.outvoted = rs.count(wire.Voted, wire.Spoilt) == 0
 	return most
 }
 

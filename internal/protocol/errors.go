@@ -26,6 +26,8 @@ type HeldError struct {
 
 	id    string // the attempt, ticket or foreign value
 	split bool   // nobody was seen on a majority, so the lock may be free
+
+	outvoted bool // and no master voted for this attempt
 }
 
 // A Blocker is a kind of thing that keeps a master from voting for a name.

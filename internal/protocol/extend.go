@@ -93,7 +93,7 @@ func (e *extension) lengthenValidity() {
 		l.until = until
 	}
 	if e.ttl >= l.TTL {
-		l.renewAt = e.start.Add(l.TTL / 3)
+		l.renewAt, l.renewing = e.start.Add(l.TTL/3), false
 	}
 	l.renewalErr = nil
 	l.setTimer()

@@ -82,16 +82,30 @@ func (c *Client) beat() {
 	c.after(&c.group.beat, beatInterval, func() {
 		if !c.closed {
 			c.group.stated = false // a new nonce
-			c.send(c.all, wire.Beat())
+			c.send(c.all&^c.spared(), wire.Beat())
 			c.beat()
 		}
 	})
+}
+
+// spared returns the masters that get no beat. A client that only dozes may be
+// one of thousands, and its subscriptions tell it of a restart.
+func (c *Client) spared() (masters Set) {
+	for i, h := range c.group.latest {
+		if len(c.dozers.byKey) > 0 && !c.HasLeases() && h.state.Voting() && h.unwritable == nil {
+			masters |= only(i)
+		}
+	}
+	return masters & c.dozers.subscribed
 }
 
 func (c *Client) hearState(call wire.Call) {
 	g, i := &c.group, call.Master
 	before := g.latest[i]
 	now := heard{call.State, call.Err, c.now.Time, before.unwritable}
+	if call.State == nil && call.Err == nil {
+		now = before // it has said nothing of itself
+	}
 	for _, a := range call.Answers {
 		if a.Request.Kind == wire.KindHello && call.Err == nil {
 			now.unwritable = a.Reply.Err

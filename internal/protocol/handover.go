@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errDetached = fmt.Errorf("%w to an heir", ErrReleased)
+	errDetached = fmt.Errorf("%w with Detach", ErrReleased)
 	errLateHeir = fmt.Errorf("%w: its validity ran out, by this machine's clock, before it was adopted", ErrLost)
 )
 
@@ -28,6 +28,7 @@ func (l *Lease) Detach() (wire.Handle, error) {
 	l.stop(errDetached)
 	l.freed = true
 	c.removeLease(l)
+	c.sendLate() // a key that came after the heir would stay
 	if l.ticket != "" {
 		c.send(c.all, l.attempt.Leave(l.ticket))
 	}
@@ -84,7 +85,7 @@ func (a *Acquire) adoptionLost(rs replies) error {
 	}
 	if slices.ContainsFunc(rs, func(r wire.Reply) bool { return r.Status == wire.Held }) && rs.count(wire.Refused, wire.Held) >= c.blocking {
 		if !c.held(a.attempt.names, rs).split || a.splits >= splitRetries {
-			return fmt.Errorf("%w: another heir has adopted it", ErrLost)
+			return fmt.Errorf("%w: its handle has been used", ErrLost)
 		}
 	}
 	return nil

@@ -28,13 +28,14 @@ type Description struct {
 	Waiters           int
 	Since             time.Time
 	Shared, Semaphore bool
-	Permit, Others    int
+	Permit            int
 }
 
 // An Inspect is one call that asks who holds a name.
 type Inspect struct {
 	op
 	Holders []Shown // the lock's holder or its readers, oldest first, and then those of permits
+	dozer   dozer
 }
 
 // A Scope says whether an Inspect looks at a name's permits, which takes a
@@ -51,27 +52,31 @@ const (
 // Inspect fails with [ErrNotHeld] if no majority shows any holder.
 func (c *Client) Inspect(name string, scope Scope, caller Caller) *Inspect {
 	in := &Inspect{op: op{c: c, caller: caller}}
+	in.look(name, scope, func() {})
+	return in
+}
+
+// look calls heard before it finishes, if a majority has answered.
+func (in *Inspect) look(name string, scope Scope, heard func()) {
+	c := in.c
 	decided := func(rs replies) bool {
 		pending := rs.count(wire.Pending)
 		return rs.heard() == quorum.Lost || rs.heard() == quorum.Won && !slices.ContainsFunc(byHolder(rs), func(keys shownKeys) bool {
 			return len(keys)+pending >= c.majority && (len(keys) < c.majority || keys.recorded() == 0)
 		})
 	}
-	var look func(permits bool)
-	look = func(permits bool) {
-		in.inspect(name, permits, decided, func(rs replies) {
-			switch in.Holders = c.holders(name, rs); {
-			case len(in.Holders) > 0:
-				in.finish(nil)
-			case !permits && scope == LockOrPermits:
-				look(true)
-			default:
-				in.finish(fmt.Errorf("%w: %q", ErrNotHeld, name))
-			}
-		})
-	}
-	look(scope == LockAndPermits)
-	return in
+	in.inspect(name, scope == LockAndPermits, decided, func(rs replies) {
+		in.Holders = c.holders(name, rs)
+		if len(in.Holders) == 0 && scope == LockOrPermits {
+			in.look(name, LockAndPermits, heard)
+			return
+		}
+		if heard(); len(in.Holders) == 0 {
+			in.finish(fmt.Errorf("%w: %q", ErrNotHeld, name))
+		} else {
+			in.finish(nil)
+		}
+	})
 }
 
 // inspect goes on with what a majority of voters has under a name.
@@ -150,7 +155,6 @@ func (c *Client) holders(name string, rs replies) (holders []Shown) {
 		if permit, ok := wire.ParsePermit(name, h.lock); ok {
 			h.Permit, h.Semaphore = permit, true
 		}
-		h.Others = len(holders) - 1
 	}
 	return holders
 }

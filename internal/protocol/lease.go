@@ -37,6 +37,7 @@ type Lease struct {
 	until      clock.Instant // the end of the validity
 	ended      clock.Instant // when it ended before that
 	renewAt    clock.Instant
+	renewing   bool // a round has been sent since the last that succeeded
 	longestTTL time.Duration
 	timer      timer // the only one: for renewal, the max hold and expiry
 	renewalErr error // why the latest renewal failed
@@ -106,13 +107,16 @@ func (l *Lease) stop(cause error) {
 func (l *Lease) setTimer() {
 	now := l.c.now.Lease
 	next := l.until.Left(now)
-	if l.Cause == nil {
+	if l.timer.slack = 0; l.Cause == nil {
 		next -= l.margin()
 		if l.AutoRenew {
 			next = min(next, l.renewAt.Left(now))
 		}
 		if l.MaxHold > 0 {
 			next = min(next, l.holdLeft())
+		}
+		if l.AutoRenew && !l.renewing && next == l.renewAt.Left(now) {
+			l.timer.slack = l.TTL / 30 // renewals that fall due close together share their calls
 		}
 	}
 	l.c.leaseTimers.set(&l.timer, now.Time.Add(next), l.tick)
@@ -125,8 +129,9 @@ func (l *Lease) tick() {
 		l.abandon(errExpired)
 		return
 	}
-	if l.Cause == nil && l.AutoRenew && l.renewAt.Left(now) <= 0 {
+	if l.Cause == nil && l.AutoRenew && l.renewAt.Left(now) <= 2*l.timer.slack {
 		// Unless this round succeeds another follows, even if this one hangs.
+		l.renewing = true
 		l.renewAt = now.Add(max(time.Millisecond, min(l.TTL/10, l.until.Left(now)/2)))
 		l.Extend(l.TTL, nil)
 	}

@@ -55,7 +55,7 @@ func (a *Acquire) arrive() {
 	c, key := a.c, a.lineKey()
 	c.lines.lastArrival = max(c.now.Time.UnixNano(), c.lines.lastArrival+2)
 	a.arrival = wire.Ticket(c.lines.lastArrival, c.ID, a.Shared)
-	a.ticket = a.arrival
+	a.ticket, a.arrived = a.arrival, c.now.Time
 	l := c.lines.byKey[key]
 	if l == nil {
 		if a.isExclusive() {
@@ -81,13 +81,17 @@ func (a *Acquire) startLine(key lineKey) {
 }
 
 func (a *Acquire) talk() {
-	a.c.lines.talking[a.arrival] = a
-	a.try()
+	if a.c.lines.talking[a.arrival] = a; a.isBehindSuccessor() {
+		a.after(giveWay, a.try)
+	} else {
+		a.try()
+	}
 }
 
 func (a *Acquire) hush() {
 	delete(a.c.lines.talking, a.arrival)
 	a.c.timers.stop(&a.timer)
+	a.c.wakeDozer(&a.dozer)
 	a.asleep = nil
 }
 

@@ -30,8 +30,10 @@ func (l *Lease) Release(caller Caller) *Release {
 		r.finish(nil)
 		return r
 	}
+	brisk := l.isBrisk()
 	request := l.free()
-	r.ask(request, r.isDecided, func(rs replies) {
+	r.askBriskly(brisk, request, r.isDecided, func(rs replies) {
+		l.noteRelease(rs)
 		c.freed.addAfter(request) // any sooner, a second release could overtake this one and make it look lost
 		var err error
 		switch {

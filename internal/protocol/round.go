@@ -26,6 +26,15 @@ func (rs replies) count(statuses ...wire.Status) int {
 	return n
 }
 
+func (rs replies) with(status wire.Status) (masters Set) {
+	for i := range rs {
+		if rs[i].Status == status {
+			masters |= only(i)
+		}
+	}
+	return masters
+}
+
 // heard decides whether a majority of voting masters has answered.
 func (rs replies) heard() quorum.Result {
 	silent := rs.count(wire.Failed, wire.SitsOut)

@@ -10,6 +10,8 @@ type timer struct {
 	at    time.Time
 	then  func()
 	place int // in the heap, from 1
+	// slack is how much sooner it may run, to go with another that has slack.
+	slack time.Duration
 }
 
 // timers is a heap of the timers that are set on one clock.
@@ -36,8 +38,18 @@ func (ts *timers) due() time.Time {
 	return (*ts)[0].at
 }
 
+// maxCompany bounds the timers that run early together, since their requests hold up others.
+const maxCompany = 500
+
 func (ts *timers) run(now time.Time) {
-	for len(*ts) > 0 && !(*ts)[0].at.After(now) {
+	for company := 0; len(*ts) > 0; {
+		t := (*ts)[0]
+		if early := t.at.Sub(now); early > 0 && (early > t.slack || company == 0 || company >= maxCompany) {
+			return
+		}
+		if t.slack > 0 {
+			company++
+		}
 		heap.Pop(ts).(*timer).then()
 	}
 }

@@ -31,6 +31,7 @@ const (
 
 // A waiter is the part of an [Acquire] that waits.
 type waiter struct {
+	arrived time.Time
 	arrival string // its ticket
 	ticket  string // the same, or empty while it is out of the masters' queue
 	listed  bool   // the ticket may be in that queue
@@ -40,6 +41,9 @@ type waiter struct {
 
 	wokenBy Set
 	asleep  func() // what a wake-up goes on with, or nil
+
+	dozer      dozer
+	alertUntil time.Time
 
 	blocker      string
 	blockedSince time.Time
@@ -70,17 +74,24 @@ func (a *Acquire) pause(reason error) {
 		return
 	}
 
-	if held.id != a.blocker {
-		a.blocker, a.blockedSince = held.id, c.now.Time
-	} else if len(a.Names) > 1 && c.now.Time.Sub(a.blockedSince) > firstPatience<<a.stoodAside {
-		a.standAside(held.Name)
+	switch now := c.now.Time; {
+	case held.id != a.blocker || a.blockedSince.IsZero():
+		a.blocker, a.blockedSince, a.alertUntil = held.id, now, now.Add(dozeAfter)
+	case len(a.Names) > 1:
+		if now.Sub(a.blockedSince) > firstPatience<<a.stoodAside {
+			a.standAside(held.Name)
+			return
+		}
+	case (held.By == ByLease || a.Permits > 0) && a.splits == 0 && now.After(a.alertUntil) && c.mayDoze():
+		a.nap()
 		return
 	}
 	pause := a.poll()
 	if held.Left >= 0 {
 		pause = min(pause, held.Left+time.Millisecond) // an expiry sends no wake-up
 	}
-	if a.splits > 0 && a.splits <= splitRetries {
+	// One that got no vote is no party to the split, and whoever yields wakes it.
+	if a.splits > 0 && a.splits <= splitRetries && (!held.outvoted || !a.isExclusive() || !c.isSubscribed()) {
 		pause = min(pause, a.splitPause())
 	}
 	a.sleep(pause, a.try)
@@ -176,7 +187,10 @@ func (a *Acquire) wakeUp() {
 }
 
 // rearm forgets the wake-ups before a try.
-func (a *Acquire) rearm() { a.wokenBy = 0 }
+func (a *Acquire) rearm() {
+	a.wokenBy = 0
+	a.c.wakeDozer(&a.dozer)
+}
 
 func (c *Client) listen() {
 	if !c.lines.listening {
@@ -192,12 +206,22 @@ func (c *Client) Wake(master int, ticket, key string) {
 		}
 		a.wokenBy |= only(master)
 		a.stir()
+	} else if ticket == wire.RollCall(c.ID) {
+		c.rouse(key)
 	}
 }
 
 // Subscribed takes word that a master's wake-ups before now may have been missed.
 func (c *Client) Subscribed(master int) {
+	c.dozers.subscribed |= only(master)
+	c.rouseAll()
 	for _, ticket := range slices.Sorted(maps.Keys(c.lines.talking)) {
 		c.Wake(master, ticket, "")
 	}
+}
+
+// Unsubscribed takes word that a master's wake-ups have stopped, as they do when it dies.
+func (c *Client) Unsubscribed(master int) {
+	c.dozers.subscribed &^= only(master)
+	c.rouseAll()
 }

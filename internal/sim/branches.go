@@ -53,6 +53,8 @@ var answerBranches = map[answer]branch{
 	{wire.KindYield, wire.OK}:          "Release of a failed attempt",
 	{wire.KindPeek, wire.Numbers}:      "a waiter's look at its names",
 	{wire.KindLeave, wire.OK}:          "a waiter leaving the queue",
+	{wire.KindDoze, wire.Numbers}:      "a waiter dozing",
+	{wire.KindWatch, wire.Numbers}:     "a watcher dozing",
 	{wire.KindVacancies, wire.Numbers}: "a search for permits",
 	{wire.KindInspect, wire.Page}:      "Inspect",
 	{wire.KindScan, wire.Page}:         "a page of a scan",

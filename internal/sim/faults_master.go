@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redfence/redfence/internal/history"
+	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/sim/master"
 	"github.com/redfence/redfence/internal/wire"
 	"github.com/redfence/redfence/quorum"
@@ -33,8 +34,10 @@ func (w *world) restart(s *server, kind history.FaultKind, data master.Snapshot,
 	}
 	s.down = true
 	s.at().Start(w.Uint64(), data)
+	s.tellListeners((*protocol.Client).Unsubscribed)
 	w.harm(w.masterFault(kind, s), downtime, func() {
 		s.down = false
+		s.tellListeners((*protocol.Client).Subscribed)
 		if s.at().Start(w.Uint64(), s.Snapshot()); w.echoing && w.chance(0.5) {
 			w.after(w.spread(w.latency/8, 8*w.latency), func() { s.replay(pick(w.dice, w.aims...)) })
 		}

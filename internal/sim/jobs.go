@@ -174,9 +174,33 @@ func lookJob(k *caller) {
 			}
 			k.rest()
 		})
+	case 6, 7:
+		k.watch(name, &protocol.Watch{}, 8)
 	default:
 		lockJob(k)
 	}
+}
+
+// watch follows a name for some looks. In a calm, a watcher that still waits
+// when its patience ends must not have missed a lease that is well under way.
+func (k *caller) watch(name string, last *protocol.Watch, looks int) {
+	w, began := k.w, k.w.now
+	var in *protocol.Inspect
+	k.await(w.maxTTL, func(caller protocol.Caller) protocol.Operation {
+		in = k.core.Watch(name, last, caller)
+		return in
+	}, func(_ error, gaveUp bool) {
+		if h := w.holderOf(name); gaveUp && w.climate == calm && h != nil && h.Permits == 0 {
+			if granted := w.history.Acquires[h.record].Return; granted > began && w.now-granted > 150*time.Millisecond+10*w.latency {
+				w.violate(name, "a watcher has not heard of token %d", h.lease.Token)
+			}
+		}
+		if gaveUp || looks == 0 || w.healing || k.closed {
+			k.rest()
+		} else {
+			k.watch(name, last, looks-1)
+		}
+	})
 }
 
 // last is a caller's only job, after the faults.

@@ -138,6 +138,7 @@ func (w *world) eval(m *master.Master, b *wire.Batch, args []any) (call wire.Cal
 	switch {
 	case err == nil:
 		call.State, call.Answers, call.Err = b.Decode(reply)
+		call.Answers = slices.Clone(call.Answers) // the call may run again
 	case wire.Is[master.ServerError](err):
 		call.Err = wire.ServerError(err.Error())
 	default:

@@ -73,6 +73,8 @@ func newPlan(d dice) plan {
 	p.downtime = pick(d, 4*p.latency, p.maxTTL/2)
 	if p.crowd {
 		p.clients, p.callers, p.gap = 2, pick(d, 16, 32, 48), 4*p.latency
+	} else if p.maxTTL >= time.Second && d.chance(0.15) { // a queue that is long enough to doze in
+		p.clients, p.callers, p.names, p.jobs = 9, 1, 1, append(p.jobs, renewJob)
 	}
 	p.sameOwner, p.format1 = p.crowd || d.chance(0.2), p.climate != rolling && d.chance(0.15)
 	p.upgrades = p.format1 && d.chance(0.7)

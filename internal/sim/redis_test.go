@@ -74,6 +74,11 @@ func variedWorld(vm *master.VM, seed uint64) *world {
 		faults: []fault{cut, replayCalls, replayCalls, restartEmpty, restartOld, failOver, failBack, evict, damage},
 	}
 	switch seed % 4 {
+	case 0:
+		if seed%8 == 4 { // long holds, and a queue that is long enough to doze in
+			p.clients, p.callers, p.names, p.readers, p.jobs, p.faults = 8, 1, 1, 0, []job{renewJob}, []fault{replayCalls}
+			p.maxTTL, p.length, p.faultEvery = 4*time.Second, 8*time.Second, time.Second
+		}
 	case 1:
 		p.format1, p.upgrades, p.limited = true, true, true
 	case 2:
@@ -94,7 +99,10 @@ func contents(m *master.Master) map[string]master.Content {
 
 func playSimulated(t *testing.T, vm *master.VM, m *master.Master, call []any) outcome {
 	o := outcome{published: []any{}}
-	m.Publish = func(channel, message string) { o.published = append(o.published, channel+" "+message) }
+	m.Publish = func(channel, message string) bool {
+		o.published = append(o.published, channel+" "+message)
+		return true
+	}
 	var err error
 	if o.reply, err = vm.Eval(m, call); wire.Is[master.ServerError](err) {
 		o.reply = master.ServerError(err.Error())

@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/redfence/redfence/internal/protocol"
 	"github.com/redfence/redfence/internal/sim/master"
 	"github.com/redfence/redfence/internal/wire"
 )
@@ -49,8 +50,8 @@ func (s *server) knowsOfGrant() bool {
 	return longest != "" && longest != "0"
 }
 
-func (s *server) publish(channel, message string) {
-	ticket, key, _ := wire.ParseWake(message)
+func (s *server) publish(channel, message string) (heard bool) {
+	ticket, key, ok := wire.ParseWake(message)
 	for _, c := range s.w.running {
 		if !c.listening || c.channel != channel {
 			continue
@@ -59,11 +60,24 @@ func (s *server) publish(channel, message string) {
 			if l.server != s {
 				continue
 			}
-			if delay, arrives := s.w.travel(l, inbound); arrives {
+			heard = true
+			if delay, arrives := s.w.travel(l, inbound); arrives && ok {
 				c.after(delay, func() {
 					s.w.reach(wakeUp)
 					c.core.Wake(l.index, ticket, key)
 				})
+			}
+		}
+	}
+	return heard
+}
+
+// tellListeners runs an event of each subscription to the master, as its connections break or come back.
+func (s *server) tellListeners(event func(core *protocol.Client, master int)) {
+	for _, c := range s.w.running {
+		for _, l := range c.links {
+			if c.listening && l.server == s {
+				c.after(s.w.latency, func() { event(c.core, l.index) })
 			}
 		}
 	}

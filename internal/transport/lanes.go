@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/redfence/redfence/internal/wire"
@@ -14,6 +15,9 @@ const (
 	// been out for minGap, or for its share of a long round trip.
 	maxLanes = 8
 	minGap   = 2 * time.Millisecond
+
+	// A batch of more than this has had several callers.
+	fewRequests = 2
 
 	// For this long a client does with the connections it has, once a server has refused it another.
 	narrowFor = 10 * time.Second
@@ -104,7 +108,10 @@ func (m *Master) wakeLane() {
 
 func (m *Master) runLane() {
 	var f flight
-	for woken := true; ; {
+	for woken, crowded := true, false; ; {
+		if crowded {
+			runtime.Gosched() // the callers whom the last batch woke can then join the next
+		}
 		if m.take(&f, woken) {
 			if len(f.skipped) > 0 {
 				m.config.Receiver.Answer(m.config.Index, f.skipped)
@@ -112,6 +119,7 @@ func (m *Master) runLane() {
 			if len(f.Requests) > 0 || f.probe {
 				m.exchange(&f)
 			}
+			crowded = len(f.Requests) > fewRequests
 			f.Reset()
 			f.skipped, woken = nil, false
 			continue

@@ -36,6 +36,8 @@ type Receiver interface {
 	Wake(master int, ticket, key string)
 	// Subscribed says that wake-ups sent before now may have been missed.
 	Subscribed(master int)
+	// Unsubscribed says that none will come until the next Subscribed.
+	Unsubscribed(master int)
 }
 
 // A Master carries requests to one server.

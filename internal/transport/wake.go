@@ -67,6 +67,7 @@ func (m *Master) subscribe(channel string) (err error) {
 		case *redis.Subscription:
 			if first {
 				m.config.Receiver.Subscribed(m.config.Index)
+				defer m.config.Receiver.Unsubscribed(m.config.Index)
 			}
 			asked, first = false, false
 		case *redis.Message:

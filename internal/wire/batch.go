@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"slices"
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -14,6 +14,8 @@ type Batch struct {
 	// After arrange, these follow one another in the call.
 	releases, acquires, others []*Request
 	section                    [Counters]section // the latest that holds each order
+
+	answers []Answer
 
 	// Most replies start as the last one did.
 	lastStanding string
@@ -50,7 +52,7 @@ func (b *Batch) Arrange(master int) {
 			b.others, *latest = append(b.others, r), inOthers
 		case r.Kind == KindRelease && *latest < inReleases && r.Attempt.At[master]&GotVote != 0 && b.matchesReleases(r):
 			b.releases, *latest = append(b.releases, r), inReleases
-		case r.Kind == KindAcquire && *latest < inAcquires && b.matchesAcquires(r):
+		case r.Kind == KindAcquire && r.args[0] != acquireWanted && *latest < inAcquires && b.matchesAcquires(r):
 			b.acquires, *latest = append(b.acquires, r), inAcquires
 		default:
 			b.others, *latest = append(b.others, r), inOthers
@@ -72,7 +74,7 @@ func (b *Batch) matchesAcquires(r *Request) bool {
 
 // Encode returns the script call. The slice is new, since a hook may keep it.
 func (b *Batch) Encode(head Head) []any {
-	stance, size := b.Stance.plain, len(head)+9+2*len(b.releases)+4*len(b.acquires)
+	stance, size := b.Stance.plain, len(head)+10+2*len(b.releases)+3*len(b.acquires)
 	for _, r := range b.others {
 		if size += len(r.args); r.Kind == KindHello || r.Kind == KindRegroup {
 			stance = b.Stance.close
@@ -94,11 +96,11 @@ func (b *Batch) Encode(head Head) []any {
 	}
 	if n := len(b.acquires); n > 0 {
 		first := b.acquires[0]
-		args = append(args, "acquire_each", 3+4*n, first.ttl(), first.Attempt.owner, first.gate())
+		args = append(args, "acquire_each", 4+3*n, first.ttl(), first.Attempt.owner, first.gate())
 		column(b.acquires, name)
 		column(b.acquires, func(r *Request) any { return r.Keys.counters[0] })
 		column(b.acquires, attempt)
-		column(b.acquires, (*Request).ticket)
+		args = append(args, tickets(b.acquires))
 	}
 	for _, r := range b.others {
 		args = append(args, r.args...)
@@ -106,15 +108,37 @@ func (b *Batch) Encode(head Head) []any {
 	return args
 }
 
+// tickets go as one argument, since the master seldom reads them.
+func tickets(acquires []*Request) any {
+	if len(acquires) == 1 {
+		return acquires[0].ticket()
+	}
+	var all strings.Builder
+	all.Grow(ticketLen * len(acquires))
+	for _, r := range acquires {
+		all.WriteString(cmp.Or(r.ticket().(string), noTicket))
+	}
+	return all.String()
+}
+
+var noTicket = strings.Repeat(" ", ticketLen)
+
 // Decode reads the script's reply, in the shapes that go-redis gives it. It
 // returns the master's state and an answer to each request, or else an error.
+// The answers last until the batch is decoded again, or reset.
 func (b *Batch) Decode(reply any) (*State, []Answer, error) {
-	if text, ok := reply.(string); ok && len(b.Requests) == 1 {
+	if n, ok := reply.(int64); ok && len(b.Requests) == 1 && len(b.releases) == 1 && (n == int64(OK) || n == passed) {
+		return nil, []Answer{{b.Requests[0], Reply{Status: OK, Passed: n == passed}}}, nil
+	}
+	if text, ok := reply.(string); ok && (len(b.Requests) == 1 || len(b.Requests) == 2 && len(b.releases) == 1 && len(b.acquires) == 1) {
 		number, standing, _ := strings.Cut(text, " ")
 		answer, _ := strconv.ParseInt(number, 10, 64) // neither zero nor the largest number is an answer
 		state, err := b.decodeStanding(standing)
 		if err != nil {
 			return nil, nil, err
+		}
+		if len(b.Requests) == 2 {
+			return state, []Answer{{b.releases[0], Reply{Status: OK, State: state}}, {b.acquires[0], decodeNumber(b.acquires[0], answer, state)}}, nil
 		}
 		return state, []Answer{{b.Requests[0], decodeNumber(b.Requests[0], answer, state)}}, nil
 	}
@@ -127,27 +151,29 @@ func (b *Batch) Decode(reply any) (*State, []Answer, error) {
 		return nil, nil, err
 	}
 	raw = r.items
-	answers := make([]Answer, 0, len(b.Requests))
+	b.answers = b.answers[:0]
 	add := func(requests []*Request, raw []any) {
 		for i := range min(len(requests), len(raw)) {
-			answers = append(answers, Answer{requests[i], decodeReply(requests[i], raw[i], state)})
+			b.answers = append(b.answers, Answer{requests[i], decodeReply(requests[i], raw[i], state)})
 		}
 	}
 	for _, requests := range [][]*Request{b.releases, b.acquires} {
 		if len(requests) == 0 || len(raw) == 0 {
 			continue
 		}
-		list, ok := raw[0].([]any)
-		if _, failed := raw[0].(string); !ok && failed { // one error for them all
-			list = slices.Repeat(raw[:1], len(requests))
+		list, _ := raw[0].([]any)
+		if _, failed := raw[0].(string); failed || raw[0] == any(int64(OK)) { // one answer for them all
+			for i := range requests {
+				add(requests[i:], raw[:1])
+			}
 		}
 		add(requests, list)
 		raw = raw[1:]
 	}
-	if add(b.others, raw); len(answers) != len(b.Requests) {
+	if add(b.others, raw); len(b.answers) != len(b.Requests) {
 		return nil, nil, errMalformed
 	}
-	return state, answers, nil
+	return state, b.answers, nil
 }
 
 func (b *Batch) decodeStanding(text string) (*State, error) {
@@ -162,6 +188,8 @@ func (b *Batch) decodeStanding(text string) (*State, error) {
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
+	clear(b.answers)
+	b.answers = b.answers[:0]
 	for _, r := range b.Requests {
 		if r.Keys != nil {
 			b.section[r.Keys.Order] = inNone

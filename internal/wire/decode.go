@@ -29,6 +29,8 @@ var allowed = map[Kind][]Status{
 	KindPeek:      {Numbers, SitsOut},
 	KindVacancies: {Numbers, SitsOut},
 	KindLeave:     {OK},
+	KindDoze:      {Numbers, Refused},
+	KindWatch:     {Numbers, Refused},
 	KindInspect:   {Page, SitsOut},
 	KindAdopt:     {Voted, Held, Refused, SitsOut},
 	KindDisown:    {OK},
@@ -150,7 +152,7 @@ func (r *reader) detail(to *Request, status Status) *Detail {
 	}
 	count := func() int64 { return r.number(0, MaxToken) }
 	switch to.Kind {
-	case KindSurvey, KindFence:
+	case KindSurvey, KindFence, KindDoze, KindWatch:
 		d.Numbers = []int64{count(), count()}
 	case KindRegroup:
 		d.Numbers = []int64{count(), count(), r.number(Retired, MaxToken), r.number(Retired, MaxToken)}

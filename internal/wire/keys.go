@@ -63,6 +63,9 @@ func Ticket(arrival int64, client uint64, shared bool) string {
 	return hexPair(uint64(arrival), client)
 }
 
+// RollCall returns the ticket with which all of a client's dozers on a name are roused.
+func RollCall(client uint64) string { return hexPair(0, client) }
+
 func hexPair(first, second uint64) string {
 	var raw [16]byte
 	binary.BigEndian.PutUint64(raw[:], first)

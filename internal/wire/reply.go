@@ -11,7 +11,7 @@ const MaxToken = 1<<53 - 1
 // A Status is the kind of a [Reply].
 type Status int8
 
-// The values from OK down are those of lua/state.lua.
+// The values from OK down are those of lua/start.lua.
 const (
 	Spoilt   Status = 3 // a vote or OK with a mark that its round did not expect; set by the round
 	Failed   Status = 2 // see Err; the request may or may not have run
@@ -25,14 +25,17 @@ const (
 	Queued   Status = -6 // free, but an earlier waiter comes first
 	Numbers  Status = -7
 	Page     Status = -8
+
+	passed = -9 // OK, with [Reply.Passed]
 )
 
 // A Reply is one master's answer to one [Request]. It has been checked: its
 // status is one that the request can get, and has the details that go with it.
 type Reply struct {
 	Status Status
+	Passed bool // a release has woken a waiter
 	Vote   int64
-	State  *State  // nil if the master was not heard
+	State  *State  // nil if the master was not heard, or has not looked
 	Detail *Detail // for Held, Queued, Numbers and Page
 	Err    error
 }
@@ -89,7 +92,8 @@ func (s *State) Admit() string {
 	return admit
 }
 
-// A Call is one finished round trip to a master. It has a State or an Err.
+// A Call is one finished round trip to a master. It has a State or an Err,
+// except that a lone release may have neither.
 type Call struct {
 	Master   int
 	Requests int

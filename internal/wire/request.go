@@ -40,6 +40,8 @@ const (
 	KindPeek      Kind = "peek"
 	KindVacancies Kind = "vacancies"
 	KindLeave     Kind = "leave"
+	KindDoze      Kind = "doze"
+	KindWatch     Kind = "watch"
 	KindInspect   Kind = "inspect"
 	KindScan      Kind = "scan"
 	KindHello     Kind = "hello"
@@ -145,6 +147,14 @@ func (a *Attempt) Acquire(ttl time.Duration, ticket string, vacant bool) *Reques
 	return a.request(KindAcquire, true, a.id, ttl.Milliseconds(), a.owner, ticket, gate)
 }
 
+const acquireWanted = "acquire_wanted"
+
+// Contended marks an Acquire that is likely to meet a holder or a queue, which spares the master a first glance.
+func (r *Request) Contended() *Request {
+	r.args[0] = acquireWanted
+	return r
+}
+
 // Adopt asks for a vote in the place of the giver's attempt, whose handle is then spent for spentTTL.
 func (a *Attempt) Adopt(ttl time.Duration, giver string, spentTTL time.Duration) *Request {
 	return a.request(KindAdopt, true, a.id, ttl.Milliseconds(), a.owner, giver, spentTTL.Milliseconds())
@@ -231,6 +241,16 @@ func (k *Keys) Leave(ticket string) *Request {
 // Served is Leave for a waiter that got the one permit that it was told of.
 func (k *Keys) Served(ticket string) *Request {
 	return k.request(KindLeave, false, ticket, k.gate, flag(true))
+}
+
+// Doze asks whether ticket is so far back that it may sleep until it is roused.
+// The answer is the longest nap and the holder's time left, in milliseconds.
+func (k *Keys) Doze(ticket string) *Request { return k.request(KindDoze, false, ticket, k.gate) }
+
+// Watch is Doze for a client that wants to know when the one name no longer has
+// that attempt's key, or with an empty attempt when it is taken.
+func (k *Keys) Watch(client uint64, attempt string) *Request {
+	return k.request(KindWatch, false, RollCall(client), attempt)
 }
 
 // Inspect asks who holds the one name, and that many of its permits. With

@@ -11,12 +11,12 @@ var luaFiles embed.FS
 
 // Script is the one script, so that a batch can mix all operations. Lua builds
 // every function anew on each call, so the rarer ones wait inside rest and rare.
-var Script = lua("state", "examine", "rules", "alone", "readers", "lock") + `
+var Script = lua("start", "state", "examine", "rules", "alone", "readers", "lock") + `
 local rare
 function rest()
 ` + lua("keys", "queue", "held", "permits") + `
   function rare()
-` + lua("adopt", "scan", "rejoin", "catchup", "regroup") + `
+` + lua("doze", "adopt", "scan", "rejoin", "catchup", "regroup") + `
   end
   local defined = {refusal = refusal, leave = leave, wake = wake}
   function rest() return defined end

@@ -220,8 +220,8 @@ func (m *Master) time(a args) lua.LValue {
 }
 
 func (m *Master) publish(a args) lua.LValue {
-	if m.Publish != nil {
-		m.Publish(a.text(0), a.text(1))
+	if m.Publish != nil && m.Publish(a.text(0), a.text(1)) {
+		return number(1)
 	}
 	return number(0)
 }

@@ -18,8 +18,8 @@ type Master struct {
 	// PageSize is how many keys or fields one page of a scan looks at. Like the
 	// real server, this one takes COUNT as no more than a hint.
 	PageSize int
-	// Publish takes each published message. It may be nil.
-	Publish func(channel, message string)
+	// Publish takes each published message, and reports whether anyone listens. It may be nil.
+	Publish func(channel, message string) bool
 	// MaxMemory is what INFO reports, in bytes. With a limit, the policy is volatile-lru.
 	MaxMemory int64
 

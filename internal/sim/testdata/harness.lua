@@ -42,6 +42,7 @@ local function through(call)
       return given.Info[args[2] or 'default']
     elseif name == 'PUBLISH' then
       published[#published + 1] = args[2] .. ' ' .. args[3]
+      return 1 -- as if its client listened
     elseif name == 'SCAN' or name == 'HSCAN' then
       args[#args] = 1000000 -- its COUNT
       local page = call(unpack(args))

@@ -157,7 +157,9 @@ func operations(args []any) []string {
 	for i := wire.HeadLen; i < len(args); i += 2 + args[i+1].(int) {
 		switch name, count := args[i].(string), args[i+1].(int); name {
 		case "acquire_each":
-			ops = append(ops, slices.Repeat([]string{"acquire"}, count/4)...)
+			ops = append(ops, slices.Repeat([]string{"acquire"}, (count-4)/3)...)
+		case "acquire_wanted":
+			ops = append(ops, "acquire")
 		case "release_each":
 			ops = append(ops, slices.Repeat([]string{"release"}, count/2)...)
 		default:

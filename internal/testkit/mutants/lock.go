@@ -5,7 +5,7 @@ const (
 
 	rulesLua   = "internal/wire/lua/rules.lua"
 	lockLua    = "internal/wire/lua/lock.lua"
-	aloneLua   = "internal/wire/lua/alone.lua"
+	startLua   = "internal/wire/lua/start.lua"
 	heldLua    = "internal/wire/lua/held.lua"
 	stateLua   = "internal/wire/lua/state.lua"
 	examineLua = "internal/wire/lua/examine.lua"
@@ -74,13 +74,13 @@ var lockMutants = []mutant{
 		{lockLua, "if mine(values[n], attempt or ARGV[i + shift])", "if true"},
 	}},
 	{"the key check in a lone Release", lock, "TestRuleReleaseChecksTheKey", []edit{
-		{aloneLua, "mine(value, ARGV[9])", "true"},
+		{startLua, "mine(value, ARGV[9])", "true"},
 	}},
 	{"no vote while sitting out", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
 		{rulesLua, "if since then\n    return SITS_OUT, SITS_OUT", "if false then\n    return SITS_OUT, SITS_OUT"},
 	}},
 	{"the floor in Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
-		{rulesLua, "counted = floor + 1, 0", "counted = 1, 0"},
+		{rulesLua, "counted > floor and counted or floor + 1", "counted"},
 	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
 		{"internal/protocol/round.go", "other.ID == id", "false"},
@@ -96,11 +96,11 @@ var lockMutants = []mutant{
 		{"internal/protocol/lease.go", "now.Time.Add(next), l.tick)", "now.Time.Add(next), func() {})"},
 	}},
 	{"the order of the queue", lock, "TestWaitersAreServedInOrderOfArrival", []edit{
-		{queueLua, "call('ZRANGE', queue, '0', '0')", "call('ZRANGE', queue, '-1', '-1')"},
+		{queueLua, "page or call('ZRANGE', queue, at, at)", "call('ZRANGE', queue, -1 - at, -1 - at)"},
 		{queueLua, "earliest < ticket", "earliest > ticket"},
 	}},
 	{"a set's waiter standing aside", lock, "TestHolderGetsAFreeNameThatAWaitingSetWants", []edit{
-		{"internal/protocol/wait.go", "len(a.Names) > 1 &&", "false &&"},
+		{"internal/protocol/wait.go", "if now.Sub(a.blockedSince) >", "if false && now.Sub(a.blockedSince) >"},
 	}},
 	{"a settled token in Leader", "./election", "TestLeaderDoesNotReportAVoteThatMayBeOutbid", []edit{
 		{"election/leader.go", "case !holder.Settled:", "case false:"},

@@ -28,7 +28,7 @@ type mutant struct {
 // An edit replaces the first old in a file.
 type edit struct{ file, old, new string }
 
-var mutants = slices.Concat(lockMutants, restartMutants, catchUpMutants, readerMutants, handOverMutants, transportMutants, guardMutants, contribMutants, commandMutants, compatMutants, chaosMutants)
+var mutants = slices.Concat(lockMutants, restartMutants, dozeMutants, catchUpMutants, readerMutants, handOverMutants, transportMutants, guardMutants, contribMutants, commandMutants, compatMutants, chaosMutants)
 
 // complaint matches a line in which a test, or a test's script, says what went wrong.
 var complaint = regexp.MustCompile(`\w+\.(go|txtar):\d+: .+`)

@@ -45,6 +45,7 @@ function ops.adopt(at, last)
   return grant(attempt, ARGV[at + 1], ARGV[at + 2], first, last, shift, function(name, value, ttl)
     call('SET', spent_key(giver), as_writer(value), 'PX', ARGV[at + 4])
     replace(name, giver, value, ttl)
+    pcall(rouse, name)
   end)
 end
 

@@ -1,6 +1,6 @@
 
 -- The closer look: a master that may have forgotten its votes sits out.
-if not same then
+if not (same or stateless) then
   -- A client acts, or only looks, or helps a group that it knows.
   local role, known_format, known_ttl, nonce = string.match(ARGV[4], '^.(.)(.) (%d+) %d+ (%x+)')
   local more = call('HMGET', state, 'run_id', 'id', 'epoch', 'was', 'demotions', 'evicted')

@@ -115,6 +115,7 @@ function ops.linger(at, last)
   for i = at + 4, last do
     if mine(read_for(attempt, ARGV[i]), attempt) then
       set_time_left(attempt, ARGV[i], ARGV[at + 3])
+      pcall(rouse, ARGV[i])
       answer = OK
     end
   end

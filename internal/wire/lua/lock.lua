@@ -15,7 +15,7 @@ local rest
 
 local function acquire(attempt, ttl, owner, first, last, shift, ticket, gate)
   local shared = is_reader(attempt)
-  local open = since or first == last and shared and may_share(attempt, ARGV[first]) or unwanted(first, last, gate, true)
+  local open = since or first == last and shared and may_share(attempt, ARGV[first]) or not wanted and unwanted(first, last, gate, true)
   return not open and rest().refusal(attempt, ticket, first, last, gate)
     or grant(attempt, ttl, owner, first, last, shift, shared and set_entry)
 end
@@ -37,7 +37,7 @@ local function delete(first, last, attempt, shift)
   if own[1] then
     call('DEL', unpack(own))
   end
-  return answers
+  return answers, #own
 end
 
 -- acquire(attempt, ttl, owner, ticket, gate, names..., counters...)
@@ -46,9 +46,15 @@ function ops.acquire(at, last)
   return acquire(ARGV[at], ARGV[at + 1], ARGV[at + 2], at + 5, last - count, count, ARGV[at + 3], ARGV[at + 4])
 end
 
+-- acquire_wanted is acquire for a client that expects a holder or a queue, and takes the same arguments.
+function ops.acquire_wanted(at, last)
+  wanted = true
+  return ops.acquire(at, last)
+end
+
 -- release(attempt, ticket, gate, names...) ends a lease.
 function ops.release(at, last)
-  local answer = math.min(unpack(delete(at + 3, last, ARGV[at])))
+  local answer = math.min(unpack((delete(at + 3, last, ARGV[at]))))
   if not unwanted(at + 3, last, ARGV[at + 2]) then
     pcall(rest().leave, ARGV[at + 1], at + 3, last, ARGV[at + 2])
   end
@@ -56,20 +62,43 @@ function ops.release(at, last)
 end
 
 -- The next two carry many operations of one name each, which share their
--- calls, and answer a list. No name stands twice.
+-- calls, and answer a list, or one answer for all. No name stands twice.
 
--- acquire_each(ttl, owner, gate, names..., counters..., attempts..., tickets...)
-function ops.acquire_each(at, last)
-  local ttl, owner, gate, count, answers = ARGV[at], ARGV[at + 1], ARGV[at + 2], (last - at - 2) / 4, {}
-  local first = at + 3
-  local free = count > 1 and unwanted(first, first + count - 1, gate, true)
+-- grant_each is grant for many free names, with one read and one write of
+-- their counters. It adds each vote to `answers` once the name's key is set.
+local function grant_each(answers, ttl, owner, first, count)
+  local votes, raised, format = call('HMGET', state, unpack(ARGV, first + count, first + 2 * count - 1)), {}, string.format
+  for n = 1, count do
+    local before = tonumber(votes[n] or 0)
+    votes[n] = vote_of(before and before + 1)
+    if not votes[n] then
+      return
+    end
+    raised[2 * n - 1], raised[2 * n] = ARGV[first + count + n - 1], format('%.0f', votes[n])
+  end
+  call('HSET', state, unpack(raised))
+  local is_long, label = tonumber(ttl) > usual, ':' .. owner
   for n = 1, count do
     local i = first + n - 1
-    if free then
-      answers[n] = outcome(pcall(grant, ARGV[i + 2 * count], ttl, owner, i, i, count))
-    else
-      answers[n] = outcome(pcall(acquire, ARGV[i + 2 * count], ttl, owner, i, i, count, ARGV[i + 3 * count], gate))
+    if is_long then
+      note_ttl(ttl, ARGV[i])
     end
+    call('SET', ARGV[i], ARGV[i + 2 * count] .. ':' .. raised[2 * n] .. label, 'PX', ttl)
+    answers[n] = votes[n]
+  end
+end
+
+-- acquire_each(ttl, owner, gate, names..., counters..., attempts..., tickets).
+-- Each ticket takes 32 bytes, which are spaces if there is none. No counter stands twice.
+function ops.acquire_each(at, last)
+  local ttl, owner, gate, count, answers = ARGV[at], ARGV[at + 1], ARGV[at + 2], (last - at - 3) / 3, {}
+  local first = at + 3
+  if count > 1 and not since and unwanted(first, first + count - 1, gate, true) then
+    pcall(grant_each, answers, ttl, owner, first, count)
+  end
+  for n = #answers + 1, count do
+    local i, ticket = first + n - 1, string.match(string.sub(ARGV[last], 32 * n - 31, 32 * n), '%x*')
+    answers[n] = outcome(pcall(acquire, ARGV[i + 2 * count], ttl, owner, i, i, count, ticket, gate))
   end
   return answers
 end
@@ -78,7 +107,7 @@ end
 function ops.release_each(at, last)
   local first, count = at + 1, (last - at) / 2
   last = last - count
-  local ok, answers = pcall(delete, first, last, nil, count)
+  local ok, answers, deleted = pcall(delete, first, last, nil, count)
   if not ok then -- an ACL may deny just one of the names
     answers = {}
     for i = first, last do
@@ -89,5 +118,5 @@ function ops.release_each(at, last)
   if not unwanted(first, last, ARGV[at]) then
     pcall(rest().wake, '', first, last, ARGV[at])
   end
-  return answers
+  return deleted == count and OK or answers
 end

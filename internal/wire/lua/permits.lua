@@ -26,15 +26,18 @@ function ops.vacancies(at)
   end
   local ticket, gate, permits, want = ARGV[at], ARGV[at + 1], tonumber(ARGV[at + 2]), tonumber(ARGV[at + 3])
   local from = tonumber(string.sub(ARGV[at + 5], #gate + 1))
-  local earlier = 0
-  if ahead(gate, ticket) then
+  local earlier, earliest, _, dozing = 0, head(gate, false, ticket)
+  if earliest and (ticket == '' or earliest < ticket) then
     earlier = redis.pcall('ZRANK', queue_of(gate), ticket)
-    earlier = type(earlier) == 'number' and earlier or call('ZCARD', queue_of(gate))
+    earlier = (type(earlier) == 'number' and earlier or call('ZCARD', queue_of(gate))) - dozing
   end
   -- A glance spares the whole search to most callers, and to all who wait behind another.
   local free = vacant(gate, permits, from, math.min(permits, GLANCE))
   if permits > GLANCE and #free < earlier + want and (free[1] or earlier == 0) then
     free = vacant(gate, permits, from, permits)
+  end
+  if free[1] and dozing == 1 then
+    rouse(gate)
   end
   if ARGV[at + 4] ~= '' or not free[earlier + 1] then
     pcall(join, ticket, at + 1, at + 1)

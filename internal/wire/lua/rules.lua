@@ -3,14 +3,6 @@
 -- A lock is a string with a TTL: <attempt>:<vote>:<owner>.
 -- Names are ARGV[first..last]. The counter of ARGV[i] is ARGV[i + shift].
 
-local function queue_of(name)
-  return prefix .. 'redfence:queue:' .. (prefix == '' and name or string.sub(name, #prefix + 1))
-end
-
-local function mine(value, attempt)
-  return value and find(value, attempt, 1, true) == 1
-end
-
 -- unwanted reports in one call that nobody waits for the names or at their
 -- gate and, if `free` is asked for, that nobody holds them. A permit's gate is
 -- where its semaphore's waiters queue. Other names have ''.
@@ -64,26 +56,38 @@ local function note_ttl(ttl, name)
   end
 end
 
+-- vote_of returns the vote that a counter gives once it has been raised. A
+-- counter that makes no sense gives none, and makes the master sit out.
+local function vote_of(counted)
+  if type(counted) ~= 'number' or not (counted > 0 and counted % 1 == 0) then
+    call('HDEL', state, 'floor') -- the next call finds it unsound
+    return nil
+  end
+  local vote = counted > floor and counted or floor + 1
+  if vote >= MAX_TOKEN then
+    error({err = 'DAMAGED'})
+  end
+  return vote
+end
+
 -- grant gives a vote for names that are free, and returns it as a number and as
 -- text. It stores the attempt's value with `set`, or else as the names' keys.
 local function grant(attempt, ttl, owner, first, last, shift, set)
   if since then
     return SITS_OUT, SITS_OUT
   end
-  local vote, counted = floor + 1, 0
+  local vote, counted = 0, 0
   for i = first, last do
     counted = redis.pcall('HINCRBY', state, ARGV[i + shift], '1')
     if type(counted) ~= 'number' and not find(counted.err, 'not an integer', 1, true) then
       error(counted)
-    elseif type(counted) ~= 'number' or counted <= 0 then
-      call('HDEL', state, 'floor') -- the next call finds it unsound
-      return SITS_OUT, SITS_OUT
-    elseif counted > vote then
-      vote = counted
     end
-  end
-  if vote >= MAX_TOKEN then
-    error({err = 'DAMAGED'})
+    local own = vote_of(counted)
+    if not own then
+      return SITS_OUT, SITS_OUT
+    elseif own > vote then
+      vote = own
+    end
   end
   local text = string.format('%.0f', vote)
   if counted < vote or last > first then

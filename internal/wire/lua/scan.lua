@@ -71,8 +71,11 @@ function ops.inspect(at)
   if permits > 0 and redis.pcall('EXISTS', unpack(keys, 2)) == 0 then
     keys = {name}
   end
-  local waiters = head(name) and call('ZCARD', queue_of(name)) or 0
-  local answer = {PAGE, waiters + (keys[2] and head(gate) and call('ZCARD', queue_of(gate)) or 0) .. ''}
+  local function waiters(of)
+    local earliest, _, dozing = head(of)
+    return earliest and call('ZCARD', queue_of(of)) - dozing or 0
+  end
+  local answer = {PAGE, waiters(name) + (keys[2] and waiters(gate) or 0) .. ''}
   local function add(key, value, left)
     local n, token = #answer, redis.pcall('GET', token_key(string.sub(value, 1, 32)))
     answer[n + 1], answer[n + 2], answer[n + 3], answer[n + 4] = key, value, left, tonumber(token) or 0

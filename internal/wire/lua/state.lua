@@ -1,15 +1,8 @@
--- Every call starts here. script.go appends the other files to this one.
---
--- Tokens are near 1.8e15, and Lua rounds such numbers in `..` and tostring.
--- Only '%.0f', command arguments and return values are exact on every server.
 
-local OK, REFILLED, REFUSED, SITS_OUT, HELD, QUEUED, NUMBERS, PAGE = -1, -2, -3, -4, -5, -6, -7, -8
-local MAX_TOKEN = 9007199254740991
+-- The master's state. A release that has only to wake a waiter takes the format from its client.
 
-local ARGV, call, tonumber, find = ARGV, redis.call, tonumber, string.find
-local state, prefix, group_size, offered_id = KEYS[1], ARGV[1], ARGV[2], ARGV[3]
-
-local stored = call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', 'mark', 'usual', 'seen', offered_id == '' and 'run_id' or 'id')
+local stored = stateless and {string.sub(ARGV[4], 3, 3) == '1' and '1' or '2'}
+  or call('HMGET', state, 'format', 'size', 'since', 'longest', 'floor', 'mark', 'usual', 'seen', offered_id == '' and 'run_id' or 'id')
 local format, size, since, mark, id = stored[1], stored[2], stored[3], stored[6], stored[9]
 if (format and format ~= '2' and format ~= '1') or (size and size ~= group_size and group_size ~= '0') then
   return {tonumber(format or 0) or -1, tonumber(size or 0) or 0} -- in place of the state and answers

@@ -1,0 +1,129 @@
+package protocol
+
+import (
+	"container/list"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/redfence/redfence/internal/wire"
+)
+
+// Waiters far back in a queue, and watchers, doze: they ask rarely, and the
+// masters rouse them when the name is freed or taken. Like the queue, it is advice.
+
+const (
+	// A waiter dozes once one holder has been in its way for this long, since a
+	// name that changes hands often would only keep rousing it. By then the dead
+	// waiters before it have gone too, who may have kept it from a free permit.
+	dozeAfter = time.Second
+	// longestNap is that of lua/doze.lua.
+	longestNap = 10 * time.Second
+)
+
+// dozers are a client's, by the key that they doze on.
+type dozers struct {
+	byKey      map[string]*list.List // of func()
+	subscribed Set
+}
+
+// A dozer is the part of an operation that can be roused. Its zero value is awake.
+type dozer struct {
+	key   string
+	place *list.Element
+}
+
+// mayDoze reports whether the masters can rouse this client.
+func (c *Client) mayDoze() bool {
+	return c.group.format == 2 && c.group.ready && c.isSubscribed()
+}
+
+func (c *Client) isSubscribed() bool { return c.dozers.subscribed.Len() >= c.majority }
+
+// doze sends a Doze or a Watch. If a majority agrees, it goes on with the longest
+// nap and the holder's time left, and otherwise with zeros. From now on until
+// [Client.wakeDozer], roused may be called in place of either.
+func (o *op) doze(d *dozer, name string, request *wire.Request, then func(nap, left time.Duration), roused func()) {
+	c := o.c
+	if d.place == nil {
+		if d.key = c.Prefix + name; c.dozers.byKey[d.key] == nil {
+			c.dozers.byKey[d.key] = list.New()
+		}
+		d.place = c.dozers.byKey[d.key].PushBack(func() {
+			c.wakeDozer(d)
+			o.round.stop()
+			roused()
+		})
+	}
+	decided := func(rs replies) bool {
+		return rs.count(wire.Numbers) >= c.majority || rs.count(wire.Numbers, wire.Pending) < c.majority ||
+			rs.count(wire.Refused) > 0 && rs.count(wire.Numbers, wire.Refused) >= c.majority // so that a frozen master holds nobody up
+	}
+	o.ask(request, decided, func(rs replies) {
+		if rs.count(wire.Numbers) < c.majority {
+			c.wakeDozer(d)
+			then(0, 0)
+			return
+		}
+		nap, left := longestNap.Milliseconds(), longestNap.Milliseconds()
+		for _, r := range rs {
+			if r.Status == wire.Numbers {
+				nap, left = min(nap, r.Detail.Numbers[0]), min(left, r.Detail.Numbers[1])
+			}
+		}
+		then(max(time.Duration(nap)*time.Millisecond, QueuePoll), time.Duration(left+1)*time.Millisecond)
+	})
+}
+
+func (c *Client) wakeDozer(d *dozer) {
+	if d.place == nil {
+		return
+	}
+	all := c.dozers.byKey[d.key]
+	if all.Remove(d.place); all.Len() == 0 {
+		delete(c.dozers.byKey, d.key)
+	}
+	d.place = nil
+}
+
+// rouse takes a master's word that a name was freed or taken.
+func (c *Client) rouse(key string) {
+	for all := c.dozers.byKey[key]; all != nil && all.Len() > 0; {
+		all.Front().Value.(func())()
+	}
+}
+
+func (c *Client) rouseAll() {
+	for _, key := range slices.Sorted(maps.Keys(c.dozers.byKey)) {
+		c.rouse(key)
+	}
+}
+
+// nap is a waiter's doze. The first few in a queue are refused, and go on polling.
+func (a *Acquire) nap() {
+	c, name := a.c, a.Names[0]
+	if a.Permits > 0 {
+		name = wire.Permits(name)
+	}
+	keys := a.queueKeys()
+	a.doze(&a.dozer, name, keys.Doze(a.ticket), func(nap, left time.Duration) {
+		switch nap = c.jitter(nap); {
+		case nap == 0:
+			a.alertUntil = c.now.Time.Add(longestNap)
+			a.try()
+		case left <= nap: // an expiry sends no word
+			a.sleep(left, a.try)
+		default:
+			a.sleep(nap, func() {
+				if a.wokenBy != 0 {
+					a.try()
+				} else {
+					a.nap()
+				}
+			})
+		}
+	}, func() {
+		a.alertUntil = c.now.Time.Add(dozeAfter)
+		a.sleep(a.poll(), a.try) // the first in the queue is woken as well
+	})
+}
