@@ -1,8 +1,10 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/redfence/redfence/election"
 	"github.com/redfence/redfence/redlock"
 )
 
@@ -57,3 +59,14 @@ func (c redfenceClient) Acquire(ctx context.Context, name string) (Lease, error)
 type redfenceLease struct{ *redlock.Lease }
 
 func (l redfenceLease) Valid() bool { return l.Context().Err() == nil }
+
+// A Watcher follows the holder of a name until ctx ends.
+type Watcher interface {
+	Watch(ctx context.Context, name string) error
+}
+
+func (c redfenceClient) Watch(ctx context.Context, name string) (err error) {
+	for _, err = range election.New(c.Client, name, "").Watch(ctx) {
+	}
+	return cmp.Or(ctx.Err(), err)
+}

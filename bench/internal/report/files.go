@@ -27,7 +27,9 @@ func Save(dir string, run *result.Run) error {
 	if err := writeFile(dir, "results.json", append(data, '\n')); err != nil {
 		return err
 	}
-	if err := writeFile(dir, "results.md", []byte("# Benchmark results\n\n"+page(run, ""))); err != nil {
+	whole := page(run, "")
+	writeScenarios(whole, run)
+	if err := writeFile(dir, "results.md", []byte("# Benchmark results\n\n"+whole.String())); err != nil {
 		return err
 	}
 	return saveCharts(dir, run)
@@ -68,7 +70,7 @@ func RefreshDocs(dir string, run *result.Run) error {
 	if err := saveCharts(images, run); err != nil {
 		return err
 	}
-	return writeFile(dir, docsPage, []byte(before+beginMark+"\n\n"+page(run, "images/")+endMark+after))
+	return writeFile(dir, docsPage, []byte(before+beginMark+"\n\n"+page(run, "images/").String()+endMark+after))
 }
 
 func readDocs(dir string) (before, after string, _ error) {

@@ -30,8 +30,8 @@ func Outcome(s scenario.Scenario, t result.Trial) string {
 	return s.Columns[0].Title() + ": " + cell(v, measured)
 }
 
-// page returns the report for a document whose charts are in the folder images.
-func page(run *result.Run, images string) string {
+// page returns the report, but for the scenarios' own tables, for a document whose charts are in the folder images.
+func page(run *result.Run, images string) *strings.Builder {
 	var w strings.Builder
 	writeMethod(&w, run)
 	for _, c := range charts(run) {
@@ -41,8 +41,7 @@ func page(run *result.Run, images string) string {
 	writeTargets(&w, run)
 	writeLosses(&w, run)
 	writePeers(&w, run)
-	writeScenarios(&w, run)
-	return w.String()
+	return &w
 }
 
 func writeMethod(w io.Writer, run *result.Run) {

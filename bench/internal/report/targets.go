@@ -42,22 +42,24 @@ func (t target) metBy(v float64) bool {
 
 func targets() []target {
 	return []target{
-		{"1 caller: cycles, × redsync-tuned", atLeast, 0.8, speedUp(1)},
-		{"64 callers: cycles, × redsync-tuned", atLeast, 5, speedUp(64)},
-		{"256 callers: cycles, × redsync-tuned", atLeast, 7, speedUp(256)},
-		{"1 caller, stretch goal", atLeast, 1.2, speedUp(1)},
-		{"64 callers, stretch goal", atLeast, 10, speedUp(64)},
-		{"256 callers, stretch goal", atLeast, 15, speedUp(256)},
+		{"1 caller: cycles, × redsync-tuned", atLeast, 0.95, speedUp(1)},
+		{"64 callers with a client each: cycles, × redsync-tuned", atLeast, 1.1, against(scenario.Clients, peer.RedsyncTuned, result.Cycles)},
+		{"64 callers: cycles, × redsync-tuned", atLeast, 8.5, speedUp(64)},
+		{"256 callers: cycles, × redsync-tuned", atLeast, 11, speedUp(256)},
 		{"20 ms link: round trips an acquire, median", atMost, 1.35, figure(scenario.Link, result.RoundTrips)},
 		{"100,000 callers: cycles, × the usual", atLeast, 0.5, within(scenario.Overload, result.Cycles, result.UsualCycles)},
 		{"100,000 callers: renewing leases lost", atMost, 0, figure(scenario.Overload, result.Lost)},
 
-		{"16 contenders: grants, × the faster polling redsync", atLeast, 0.9, againstPolling(result.Cycles)},
+		{"16 contenders: grants, × the faster polling redsync", atLeast, 1.2, againstPolling(result.Cycles)},
+		{"16 contenders: commands a grant", atMost, 120, figure(scenario.Contended, result.Commands)},
 		{"16 contenders: p99 wait, × that redsync's", atMost, 1.0 / 3, againstPolling(result.AcquireP99)},
 		{"16 contenders: Jain index", atLeast, 0.99, figure(scenario.Contended, result.Jain)},
 		{"Lone waiter: hand-over, × an acquire after an equal pause", atMost, 3, within(scenario.HandOver, result.HandOverP50, result.AcquireP50)},
 		{"The same, × an acquire in a busy loop", atMost, 3, ratio(ours(scenario.HandOver, result.HandOverP50), ours(scenario.Callers(1), result.AcquireP50))},
 		{"1,000 goroutines: calls a grant, × those of 2", atMost, 1, across(scenario.Goroutines(1000), scenario.Goroutines(2), result.Calls)},
+
+		{"500 waiters: commands a second on each master", atMost, 2500, figure(scenario.Waiters(0), result.CommandRate)},
+		{"500 watchers: commands a second on each master", atMost, 3500, figure(scenario.Watchers, result.CommandRate)},
 
 		{"A reader beside 10: cycles, × a plain lock", atLeast, 0.8, within(scenario.Readers(10), result.Cycles, result.UsualCycles)},
 		{"A reader beside 1,000: cycles, × a plain lock", atLeast, 0.8, within(scenario.Readers(1000), result.Cycles, result.UsualCycles)},
@@ -80,6 +82,7 @@ func targets() []target {
 		{"Many clients: acquires in one round, %", atLeast, 99, figure(scenario.ManyClients, result.OneRound)},
 		{"Fifty clients on empty masters: first lock, ms", atMost, 1000, figure(scenario.ColdStart, result.FirstLock)},
 
+		{"10,000 leases: client CPU, × etcd's", atMost, 4, against(scenario.Leases10k, peer.Etcd, result.HoldingCPU)},
 		{"100,000 leases: lost in two minutes", atMost, 0, heldInFull(figure(scenario.Leases100k, result.Lost))},
 		{"100,000 leases: bytes each", below, 2048, heldInFull(figure(scenario.Leases100k, result.LeaseBytes))},
 		{"100,000 leases: peak goroutines (a tenth of one each)", below, 10_000, heldInFull(figure(scenario.Leases100k, result.GoroutineMax))},
@@ -102,9 +105,12 @@ func within(name string, a, b result.Metric) measure { return ratio(ours(name, a
 
 func across(a, b string, m result.Metric) measure { return ratio(ours(a, m), ours(b, m)) }
 
+func against(name, rival string, m result.Metric) measure {
+	return ratio(ours(name, m), series(name, rival, m))
+}
+
 func speedUp(callers int) measure {
-	name := scenario.Callers(callers)
-	return ratio(ours(name, result.Cycles), series(name, peer.RedsyncTuned, result.Cycles))
+	return against(scenario.Callers(callers), peer.RedsyncTuned, result.Cycles)
 }
 
 // againstPolling compares with whichever redsync with a short retry granted more.

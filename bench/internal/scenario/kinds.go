@@ -2,8 +2,6 @@ package scenario
 
 import (
 	"context"
-	"errors"
-	"sync"
 	"time"
 
 	"github.com/redfence/redfence/bench/internal/peer"
@@ -44,37 +42,4 @@ func (t *trial) fill(ctx context.Context, config peer.Config, n int) error {
 		_, err = clients[0].Acquire(ctx, sharedName)
 	}
 	return err
-}
-
-// idleWaiters counts what clients cost the masters while they wait for a lock,
-// or for a full semaphore.
-func idleWaiters(permits int) func(context.Context, *trial) (result.Figures, error) {
-	return func(ctx context.Context, t *trial) (result.Figures, error) {
-		config := t.config()
-		config.TTL, config.Permits = time.Minute, permits
-		if err := t.fill(ctx, config, max(permits, 1)); err != nil {
-			return nil, err
-		}
-		clients, err := t.open(ctx, permitCallers, config)
-		if err != nil {
-			return nil, err
-		}
-		var waiters sync.WaitGroup
-		defer waiters.Wait()
-		waiting, stop := context.WithCancel(ctx)
-		defer stop()
-		for _, client := range clients {
-			waiters.Go(func() { _, _ = client.Acquire(waiting, sharedName) }) // it ends with the trial
-		}
-		sleep(ctx, t.Duration/2)
-		before, errBefore := t.meter(ctx)
-		began := time.Now()
-		sleep(ctx, t.Duration)
-		after, errAfter := t.meter(ctx)
-		seconds := time.Since(began).Seconds()
-		return result.Figures{
-			result.CommandRate: (after.servers.Commands - before.servers.Commands) / seconds / float64(len(t.rig.Addrs)),
-			result.ServingCPU:  100 * (after.servers.CPU - before.servers.CPU) / seconds,
-		}, errors.Join(errBefore, errAfter, before.serversErr, after.serversErr)
-	}
 }

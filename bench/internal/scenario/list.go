@@ -18,6 +18,7 @@ const (
 	Clients        = "clients-64"
 	Contended      = "contended"
 	HandOver       = "hand-over"
+	Watchers       = "watchers"
 	Overload       = "overload"
 	Link           = "link-20ms"
 	Frozen         = "one-frozen"
@@ -120,7 +121,7 @@ func waiting() []Scenario {
 			"A library that lets its last holder win again saves the hand-over, and pays in the worst wait.",
 		Columns: metrics{
 			result.Cycles, result.AcquireP50, result.AcquireP99, result.AcquireWorst, result.Jain,
-			result.Failed, result.Gap, result.TwoHolders, result.Calls,
+			result.Failed, result.Gap, result.TwoHolders, result.Calls, result.Commands,
 		},
 		Compared: metrics{result.Cycles, result.AcquireP99, result.Jain},
 		Peers:    peers, Repeated: names{peer.Redfence, peer.RedsyncTuned, peer.RedsyncRetry}, Harmless: true,
@@ -220,12 +221,16 @@ func kinds() (scenarios []Scenario) {
 	}
 	for n, what := range []string{"a lock", "a full semaphore of 1,000 permits"} {
 		scenarios = append(scenarios, Scenario{
-			Name: Waiters(1000 * n), Title: fmt.Sprintf("%d clients wait for %s", permitCallers, what),
+			Name: Waiters(1000 * n), Title: fmt.Sprintf("%d clients wait for %s", idleClients, what),
 			Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours,
 			run: idleWaiters(1000 * n),
 		})
 	}
-	return scenarios
+	return append(scenarios, Scenario{
+		Name: Watchers, Title: fmt.Sprintf("%d clients watch a leader", idleClients),
+		Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours,
+		run: idleWatchers,
+	})
 }
 
 func catchUps() []Scenario {
