@@ -53,6 +53,7 @@ func TestTimingFarWaitersAskRarelyAndKeepTheirTurn(t *testing.T) {
 					t.Errorf("got %d calls, where polling takes %d", calls, polling)
 				}
 				for want := range waiters {
+					time.Sleep(5 * time.Millisecond)
 					start := time.Now()
 					must(t, last.Release(t.Context()))
 					got := <-turns

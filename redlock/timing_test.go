@@ -70,7 +70,7 @@ func TestTimingRenewalComesEachThirdAndStopsAtRelease(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		must(t, lease.Release(t.Context()))
 		time.Sleep(20 * time.Second)
-		if got := b.sent("extend", start); !slices.Equal(got, []time.Duration{3 * time.Second, 6 * time.Second, 9 * time.Second}) {
+		if got := b.sent("extend_each", start); !slices.Equal(got, []time.Duration{3 * time.Second, 6 * time.Second, 9 * time.Second}) {
 			t.Fatalf("renewed at %v", got)
 		}
 		if got := b.sent("evalsha", start.Add(11*time.Second)); len(got) < 19 || len(got) > 21 {
@@ -237,7 +237,7 @@ func TestTimingRenewalsThatFallDueTogetherShareTheirCalls(t *testing.T) {
 			time.Sleep(4 * time.Millisecond)
 		}
 		time.Sleep(3 * time.Second)
-		if times := b.sent("extend", start); len(times) == 0 || times[0] != 3*time.Second || times[len(times)-1] != times[0] {
+		if times := b.sent("extend_each", start); len(times) == 0 || times[0] != 3*time.Second || times[len(times)-1] != times[0] {
 			t.Errorf("renewed at %v", times)
 		}
 		for _, lease := range leases {

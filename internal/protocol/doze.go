@@ -13,10 +13,11 @@ import (
 // masters rouse them when the name is freed or taken. Like the queue, it is advice.
 
 const (
-	// A waiter dozes once one holder has been in its way for this long, since a
-	// name that changes hands often would only keep rousing it. By then the dead
-	// waiters before it have gone too, who may have kept it from a free permit.
-	dozeAfter = time.Second
+	// A semaphore's waiter dozes after this long. By then the dead waiters before
+	// it have gone, who may have kept it from a free permit.
+	semaphoreAlert = time.Second
+	// doubtGrace is how long a master that does not answer can hold up a doze.
+	doubtGrace = 50 * time.Millisecond
 	// longestNap is that of lua/doze.lua.
 	longestNap = 10 * time.Second
 )
@@ -55,14 +56,21 @@ func (o *op) doze(d *dozer, name string, request *wire.Request, then func(nap, l
 			roused()
 		})
 	}
+	refused := func() {
+		c.wakeDozer(d)
+		c.timers.stop(&o.timer)
+		o.round.stop()
+		then(0, 0)
+	}
 	decided := func(rs replies) bool {
-		return rs.count(wire.Numbers) >= c.majority || rs.count(wire.Numbers, wire.Pending) < c.majority ||
-			rs.count(wire.Refused) > 0 && rs.count(wire.Numbers, wire.Refused) >= c.majority // so that a frozen master holds nobody up
+		if rs.count(wire.Numbers, wire.Refused) >= c.majority {
+			o.after(doubtGrace, refused)
+		}
+		return rs.count(wire.Numbers) >= c.majority || rs.count(wire.Numbers, wire.Pending) < c.majority
 	}
 	o.ask(request, decided, func(rs replies) {
 		if rs.count(wire.Numbers) < c.majority {
-			c.wakeDozer(d)
-			then(0, 0)
+			refused()
 			return
 		}
 		nap, left := longestNap.Milliseconds(), longestNap.Milliseconds()
@@ -99,7 +107,16 @@ func (c *Client) rouseAll() {
 	}
 }
 
-// nap is a waiter's doze. The first few in a queue are refused, and go on polling.
+// beAlert follows a change of holder.
+func (a *Acquire) beAlert() {
+	if a.alertUntil, a.alertFor = a.c.now.Time, 0; a.Permits > 0 {
+		a.alertUntil = a.alertUntil.Add(semaphoreAlert)
+	}
+}
+
+// nap is the doze of a waiter that has met the same holder twice, since a name
+// that changes hands often would only keep rousing it.
+// The first few in a queue are refused, and go on polling.
 func (a *Acquire) nap() {
 	c, name := a.c, a.Names[0]
 	if a.Permits > 0 {
@@ -107,23 +124,21 @@ func (a *Acquire) nap() {
 	}
 	keys := a.queueKeys()
 	a.doze(&a.dozer, name, keys.Doze(a.ticket), func(nap, left time.Duration) {
-		switch nap = c.jitter(nap); {
-		case nap == 0:
-			a.alertUntil = c.now.Time.Add(longestNap)
+		if nap == 0 {
+			a.alertFor = min(max(2*a.alertFor, QueuePoll), longestNap)
+			a.alertUntil = c.now.Time.Add(a.alertFor)
 			a.try()
-		case left <= nap: // an expiry sends no word
-			a.sleep(left, a.try)
-		default:
-			a.sleep(nap, func() {
-				if a.wokenBy != 0 {
-					a.try()
-				} else {
-					a.nap()
-				}
-			})
+			return
 		}
+		a.sleep(min(c.jitter(nap), left), func() { // an expiry sends no word
+			if a.wokenBy != 0 {
+				a.try()
+			} else {
+				a.nap()
+			}
+		})
 	}, func() {
-		a.alertUntil = c.now.Time.Add(dozeAfter)
+		a.beAlert()
 		a.sleep(a.poll(), a.try) // the first in the queue is woken as well
 	})
 }

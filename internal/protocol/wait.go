@@ -43,7 +43,8 @@ type waiter struct {
 	asleep  func() // what a wake-up goes on with, or nil
 
 	dozer      dozer
-	alertUntil time.Time
+	alertUntil time.Time // it does not ask to doze before
+	alertFor   time.Duration
 
 	blocker      string
 	blockedSince time.Time
@@ -76,13 +77,14 @@ func (a *Acquire) pause(reason error) {
 
 	switch now := c.now.Time; {
 	case held.id != a.blocker || a.blockedSince.IsZero():
-		a.blocker, a.blockedSince, a.alertUntil = held.id, now, now.Add(dozeAfter)
+		a.blocker, a.blockedSince = held.id, now
+		a.beAlert()
 	case len(a.Names) > 1:
 		if now.Sub(a.blockedSince) > firstPatience<<a.stoodAside {
 			a.standAside(held.Name)
 			return
 		}
-	case (held.By == ByLease || a.Permits > 0) && a.splits == 0 && now.After(a.alertUntil) && c.mayDoze():
+	case (held.By == ByLease || a.Permits > 0) && a.splits == 0 && !now.Before(a.alertUntil) && c.mayDoze():
 		a.nap()
 		return
 	}

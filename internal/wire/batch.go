@@ -12,8 +12,8 @@ type Batch struct {
 	Stance   Stance
 
 	// After arrange, these follow one another in the call.
-	releases, acquires, others []*Request
-	section                    [Counters]section // the latest that holds each order
+	releases, acquires, extends, others []*Request
+	section                             [Counters]section // the latest that holds each order
 
 	answers []Answer
 
@@ -28,6 +28,7 @@ const (
 	inNone section = iota
 	inReleases
 	inAcquires
+	inExtends
 	inOthers
 )
 
@@ -37,8 +38,8 @@ type Answer struct {
 	Reply   Reply
 }
 
-// Arrange readies the batch for a master. It gathers the plain releases and the
-// plain acquires, because each kind can share its calls inside the script.
+// Arrange readies the batch for a master. It gathers the plain releases,
+// acquires and extends, because each kind can share its arguments and calls.
 // No request passes an earlier one on the same name.
 func (b *Batch) Arrange(master int) {
 	afterSet := false // a set's order stands for its first name only
@@ -54,6 +55,8 @@ func (b *Batch) Arrange(master int) {
 			b.releases, *latest = append(b.releases, r), inReleases
 		case r.Kind == KindAcquire && r.args[0] != acquireWanted && *latest < inAcquires && b.matchesAcquires(r):
 			b.acquires, *latest = append(b.acquires, r), inAcquires
+		case r.Kind == KindExtend && *latest <= inExtends && b.matchesExtends(r):
+			b.extends, *latest = append(b.extends, r), inExtends
 		default:
 			b.others, *latest = append(b.others, r), inOthers
 		}
@@ -72,9 +75,13 @@ func (b *Batch) matchesAcquires(r *Request) bool {
 	return r.ttl() == first.ttl() && r.Attempt.owner == first.Attempt.owner && r.gate() == first.gate()
 }
 
+func (b *Batch) matchesExtends(r *Request) bool {
+	return len(b.extends) == 0 || r.ttl() == b.extends[0].ttl() && r.Attempt.owner == b.extends[0].Attempt.owner
+}
+
 // Encode returns the script call. The slice is new, since a hook may keep it.
 func (b *Batch) Encode(head Head) []any {
-	stance, size := b.Stance.plain, len(head)+10+2*len(b.releases)+3*len(b.acquires)
+	stance, size := b.Stance.plain, len(head)+14+2*len(b.releases)+3*len(b.acquires)+3*len(b.extends)
 	for _, r := range b.others {
 		if size += len(r.args); r.Kind == KindHello || r.Kind == KindRegroup {
 			stance = b.Stance.close
@@ -101,6 +108,12 @@ func (b *Batch) Encode(head Head) []any {
 		column(b.acquires, func(r *Request) any { return r.Keys.counters[0] })
 		column(b.acquires, attempt)
 		args = append(args, tickets(b.acquires))
+	}
+	if n := len(b.extends); n > 0 {
+		args = append(args, "extend_each", 2+3*n, b.extends[0].ttl(), b.extends[0].Attempt.owner)
+		column(b.extends, name)
+		column(b.extends, attempt)
+		column(b.extends, (*Request).token)
 	}
 	for _, r := range b.others {
 		args = append(args, r.args...)
@@ -157,7 +170,7 @@ func (b *Batch) Decode(reply any) (*State, []Answer, error) {
 			b.answers = append(b.answers, Answer{requests[i], decodeReply(requests[i], raw[i], state)})
 		}
 	}
-	for _, requests := range [][]*Request{b.releases, b.acquires} {
+	for _, requests := range [][]*Request{b.releases, b.acquires, b.extends} {
 		if len(requests) == 0 || len(raw) == 0 {
 			continue
 		}
@@ -195,7 +208,7 @@ func (b *Batch) Reset() {
 			b.section[r.Keys.Order] = inNone
 		}
 	}
-	for _, requests := range []*[]*Request{&b.Requests, &b.releases, &b.acquires, &b.others} {
+	for _, requests := range []*[]*Request{&b.Requests, &b.releases, &b.acquires, &b.extends, &b.others} {
 		clear(*requests)
 		*requests = (*requests)[:0]
 	}

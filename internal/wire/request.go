@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/redfence/redfence/quorum"
@@ -160,8 +161,9 @@ func (a *Attempt) Adopt(ttl time.Duration, giver string, spentTTL time.Duration)
 	return a.request(KindAdopt, true, a.id, ttl.Milliseconds(), a.owner, giver, spentTTL.Milliseconds())
 }
 
-// The fields of an Acquire.
+// The fields of an Acquire, and of an Extend.
 func (r *Request) ttl() any    { return r.args[3] }
+func (r *Request) token() any  { return r.args[4] }
 func (r *Request) ticket() any { return r.args[5] }
 func (r *Request) gate() any   { return r.args[6] }
 
@@ -173,7 +175,7 @@ func (a *Attempt) Confirm(token int64) *Request {
 // Extend lengthens the keys, and sets those again that are absent.
 func (a *Attempt) Extend(ttl time.Duration, token int64) *Request {
 	a.renewed = true
-	return a.request(KindExtend, false, a.id, ttl.Milliseconds(), token, a.owner)
+	return a.request(KindExtend, false, a.id, ttl.Milliseconds(), strconv.FormatInt(token, 10), a.owner)
 }
 
 // Release deletes the keys and takes ticket out of the queue. A master that

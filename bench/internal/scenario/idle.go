@@ -53,8 +53,9 @@ func (t *trial) idle(ctx context.Context, config peer.Config, d time.Duration, w
 	defer stop(nil)
 	for _, client := range clients {
 		waiters.Go(func() { stop(fmt.Errorf("a client stopped waiting: %w", wait(waiting, client))) })
+		sleep(ctx, t.Duration/200) // all at once, they would time out while they connect
 	}
-	sleep(ctx, 3*t.Duration)
+	sleep(ctx, 2*t.Duration)
 	before, errBefore := t.meter(ctx)
 	began := time.Now()
 	sleep(ctx, d)

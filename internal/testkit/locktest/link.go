@@ -158,6 +158,8 @@ func operations(args []any) []string {
 		switch name, count := args[i].(string), args[i+1].(int); name {
 		case "acquire_each":
 			ops = append(ops, slices.Repeat([]string{"acquire"}, (count-4)/3)...)
+		case "extend_each":
+			ops = append(ops, slices.Repeat([]string{"extend"}, count/3)...)
 		case "acquire_wanted":
 			ops = append(ops, "acquire")
 		case "release_each":

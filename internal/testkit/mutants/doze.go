@@ -11,8 +11,8 @@ var dozeMutants = []mutant{
 	{"dozing: cutting the tickets' lives", lock, frozenRun, []edit{
 		{queueLua, "if gone or call('PTTL', life_of(ticket)) > TICKET_LIFE then", "if false then"},
 	}},
-	{"dozing: a try at the holder's expiry", lock, "TestTimingFarWaiterFollowsADeadHolderAndDeadWaiters", []edit{
-		{"internal/protocol/doze.go", "case left <= nap:", "case left < 0:"},
+	{"dozing: a look at the holder's expiry", lock, "TestTimingFarWaiterFollowsADeadHolderAndDeadWaiters", []edit{
+		{"internal/protocol/doze.go", "min(c.jitter(nap), left)", "c.jitter(nap)"},
 	}},
 	{"dozing: a semaphore's dead waiters being dropped", lock, "TestTimingFarWaiterFollowsADeadHolderAndDeadWaiters", []edit{
 		{"internal/wire/lua/doze.lua", "head(gate) --", "--"},

@@ -73,12 +73,10 @@ function ops.confirm(at, last)
   return OK
 end
 
--- extend(attempt, ttl, token, owner, names...)
-function ops.extend(at, last)
+local function extend(attempt, ttl, token, owner, first, last)
   if since then
     return SITS_OUT
   end
-  local attempt, ttl, token, owner, first = ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], at + 4
   for i = first, last do
     local value = read_for(attempt, ARGV[i])
     if value and not mine(value, attempt) then
@@ -101,6 +99,22 @@ function ops.extend(at, last)
   -- Only inspect reads this, so a full master may refuse it.
   redis.pcall('SET', token_key(attempt), token, 'PX', keep)
   return answer
+end
+
+-- extend(attempt, ttl, token, owner, names...)
+function ops.extend(at, last)
+  return extend(ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], at + 4, last)
+end
+
+-- extend_each(ttl, owner, names..., attempts..., tokens...) answers a list, or OK for all.
+function ops.extend_each(at, last)
+  local count, answers, all = (last - at - 1) / 3, {}, OK
+  for n = 1, count do
+    local i = at + 1 + n
+    answers[n] = outcome(pcall(extend, ARGV[i + count], ARGV[at], ARGV[i + 2 * count], ARGV[at + 1], i, i))
+    all = answers[n] == OK and all
+  end
+  return all or answers
 end
 
 -- retire(attempt, ticket, gate, names...) ends a lease that has been renewed.
