@@ -84,7 +84,7 @@ func distinctNames(name, title string, l load) Scenario {
 
 func throughput() []Scenario {
 	alone := distinctNames(Callers(1), "1 caller", load{clients: 1, callers: 1})
-	alone.ExtraRounds = 4
+	alone.ExtraRounds = 2
 	scenarios := []Scenario{alone}
 	for _, n := range []int{16, 64, 256} {
 		scenarios = append(scenarios, distinctNames(Callers(n), fmt.Sprintf("%d callers of one client", n), load{clients: 1, callers: n}))
@@ -101,14 +101,14 @@ func throughput() []Scenario {
 			result.Cycles, result.Failed, result.Calls,
 		},
 		Compared: metrics{result.RoundTrips},
-		Peers:    everyLock(), Repeated: names{peer.Redfence},
-		run: slowLink,
+		Peers:    everyLock(),
+		run:      slowLink,
 	}, Scenario{
 		Name: Overload, Title: humanize.Comma(crowd) + " callers of one client, beside renewing leases",
 		About: fmt.Sprintf("The callers all start at once, and every cycle takes a new name. Meanwhile the client renews %d leases with a TTL of %v. "+
 			"The usual rate is that of %d callers on the same client, just before.", crowdLeases, crowdTTL, usualCrowd),
 		Columns: metrics{result.Cycles, result.UsualCycles, result.Lost, result.Failed, result.Gap, result.AcquireWorst},
-		Peers:   names{peer.Redfence}, Repeated: names{peer.Redfence}, Harmless: true, Heavy: true,
+		Peers:   names{peer.Redfence}, Harmless: true, Heavy: true,
 		run: overload,
 	})
 }
@@ -164,8 +164,8 @@ func faults() []Scenario {
 		Name: Dead, Title: "Two masters dead",
 		About:   "The same, with two servers killed; in etcd they are followers.",
 		Columns: columns, Compared: metrics{result.Cycles, result.CycleP99, result.Failed},
-		Peers: quorums, Repeated: names{peer.Redfence},
-		run: degraded(1, testbed.Server.Kill, testbed.Server.Kill),
+		Peers: quorums,
+		run:   degraded(1, testbed.Server.Kill, testbed.Server.Kill),
 	}, {
 		Name: FrozenAndDead, Title: "One master frozen and one dead",
 		About:   "The same, with one of each: every vote needs all three that are left.",
@@ -177,8 +177,8 @@ func faults() []Scenario {
 		About: callers + fmt.Sprintf("Each server in turn is killed and started, %v after the one before answers. "+
 			"The masters that store nothing come back empty. Another client of Redfence renews 100 leases meanwhile.", rollingPause),
 		Columns: rolling, Compared: metrics{result.Gap, result.Failed},
-		Peers: everyLock(), Repeated: names{peer.Redfence},
-		run: rollingRestart(rig.Size),
+		Peers: everyLock(),
+		run:   rollingRestart(rig.Size),
 	}, {
 		Name: RollingThree, Title: "The same on three masters",
 		Columns: rolling, Compared: metrics{result.Gap, result.Failed},

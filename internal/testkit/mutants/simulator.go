@@ -23,13 +23,13 @@ var beyondSimulator = map[string]string{
 	"a refill not counting": "within a lease's validity nobody else can have held its name, unless keys vanished, and then no single holder is promised",
 }
 
-// simulatorMutants returns each mutant of the protocol once, except those that need an exact history.
+// simulatorMutants returns each mutant of the protocol once.
 func simulatorMutants() (list []mutant) {
 	outside := func(e edit) bool {
 		return !slices.ContainsFunc(simulatedFolders, func(folder string) bool { return strings.HasPrefix(e.file, folder) })
 	}
 	for _, m := range mutants {
-		if m.pkg != histories && !slices.ContainsFunc(m.edits, outside) && !slices.ContainsFunc(list, func(other mutant) bool { return slices.Equal(m.edits, other.edits) }) {
+		if !slices.ContainsFunc(m.edits, outside) && !slices.ContainsFunc(list, func(other mutant) bool { return slices.Equal(m.edits, other.edits) }) {
 			m.test = simulator
 			list = append(list, m)
 		}
