@@ -107,7 +107,7 @@ func TestEveryKindOfScenarioRuns(t *testing.T) {
 	// Each group mostly waits or mostly works, and those left out differ only in size.
 	for _, names := range []string{
 		"restart-rolling,killed-holder",
-		"readers-10,permits-100,waiters-0,catchup-100",
+		"readers-10,permits-100,few-waiters,few-watchers,catchup-100",
 		"link,contended,hand-over,goroutines-2,one-frozen,two-dead,frozen-and-dead,rounds-names,cold-start,leases-10k",
 	} {
 		t.Run(names, func(t *testing.T) {

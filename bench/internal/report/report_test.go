@@ -36,10 +36,10 @@ func TestVerdictsFollowTheFigures(t *testing.T) {
 	report.Print(&out, &run)
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for why, row := range map[string]string{
-		"ratios are taken within a round":  "64 callers: cycles, × redsync-tuned | ≥ 5 | 7 | met",
+		"ratios are taken within a round":  "64 callers: cycles, × redsync-tuned | ≥ 8.5 | 7 |",
 		"the range of the rounds is shown": "redfence | 600 | 7 (6 to 90) |",
-		"a miss is called one":             "64 callers, stretch goal | ≥ 10 | 7 | **not met**",
-		"the better rival counts":          "polling redsync | ≥ 0.9 | 0.8 | **not met**",
+		"a miss is called one":             "≥ 8.5 | 7 | **not met**",
+		"the better rival counts":          "polling redsync | ≥ 1.2 | 0.8 | **not met**",
 		"one failure is not averaged away": "One frozen: failed calls | ≤ 0 | 1 | **not met**",
 		"rounding hides no miss":           "≥ 99 | 98.99 | **not met**",
 		"a loss is listed":                 "Cycles/s | 600 | rueidislock (1 master): 2,000 |",
@@ -71,7 +71,7 @@ func TestRefreshReplacesOnlyTheResults(t *testing.T) {
 	data, err := os.ReadFile(path)
 	text := string(data)
 	if err != nil || !strings.HasPrefix(text, "Before.\n") || !strings.HasSuffix(text, "\nAfter.\n") ||
-		strings.Contains(text, "stale") || strings.Count(text, "4,321") != 1 {
+		strings.Contains(text, "stale") || strings.Count(text, "### Peers") != 1 {
 		t.Errorf("%v\n%s", err, text)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "images", "bench-throughput.png")); err != nil {

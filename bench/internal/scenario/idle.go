@@ -11,18 +11,18 @@ import (
 	"github.com/redfence/redfence/bench/internal/result"
 )
 
-const idleClients = 500
+const idleClients, fewClients = 500, 10
 
 // idleWaiters counts what clients cost the masters while they wait for a lock,
 // or for a full semaphore. It lasts as long as a waiter's longest pause.
-func idleWaiters(permits int) func(context.Context, *trial) (result.Figures, error) {
+func idleWaiters(clients, permits int) func(context.Context, *trial) (result.Figures, error) {
 	return func(ctx context.Context, t *trial) (result.Figures, error) {
 		config := t.config()
 		config.TTL, config.Permits = time.Minute, permits
 		if err := t.fill(ctx, config, max(permits, 1)); err != nil {
 			return nil, err
 		}
-		return t.idle(ctx, config, 10*t.Duration, func(ctx context.Context, client peer.Client) error {
+		return t.idle(ctx, clients, config, 10*t.Duration, func(ctx context.Context, client peer.Client) error {
 			_, err := client.Acquire(ctx, sharedName)
 			return err
 		})
@@ -30,20 +30,22 @@ func idleWaiters(permits int) func(context.Context, *trial) (result.Figures, err
 }
 
 // idleWatchers does the same for clients that watch a leader.
-func idleWatchers(ctx context.Context, t *trial) (result.Figures, error) {
-	config := t.config()
-	config.Renew = true
-	if err := t.fill(ctx, config, 1); err != nil {
-		return nil, err
+func idleWatchers(clients int) func(context.Context, *trial) (result.Figures, error) {
+	return func(ctx context.Context, t *trial) (result.Figures, error) {
+		config := t.config()
+		config.Renew = true
+		if err := t.fill(ctx, config, 1); err != nil {
+			return nil, err
+		}
+		return t.idle(ctx, clients, config, 6*t.Duration, func(ctx context.Context, client peer.Client) error {
+			return client.(peer.Watcher).Watch(ctx, sharedName)
+		})
 	}
-	return t.idle(ctx, config, 6*t.Duration, func(ctx context.Context, client peer.Client) error {
-		return client.(peer.Watcher).Watch(ctx, sharedName)
-	})
 }
 
-// idle measures the masters for d, while each of many clients is in wait.
-func (t *trial) idle(ctx context.Context, config peer.Config, d time.Duration, wait func(context.Context, peer.Client) error) (result.Figures, error) {
-	clients, err := t.open(ctx, idleClients, config)
+// idle measures the masters for d, while each of n clients is in wait.
+func (t *trial) idle(ctx context.Context, n int, config peer.Config, d time.Duration, wait func(context.Context, peer.Client) error) (result.Figures, error) {
+	clients, err := t.open(ctx, n, config)
 	if err != nil {
 		return nil, err
 	}

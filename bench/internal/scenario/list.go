@@ -19,6 +19,8 @@ const (
 	Contended      = "contended"
 	HandOver       = "hand-over"
 	Watchers       = "watchers"
+	FewWaiters     = "few-waiters"
+	FewWatchers    = "few-watchers"
 	Overload       = "overload"
 	Link           = "link-20ms"
 	Frozen         = "one-frozen"
@@ -223,13 +225,21 @@ func kinds() (scenarios []Scenario) {
 		scenarios = append(scenarios, Scenario{
 			Name: Waiters(1000 * n), Title: fmt.Sprintf("%d clients wait for %s", idleClients, what),
 			Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours,
-			run: idleWaiters(1000 * n),
+			run: idleWaiters(idleClients, 1000*n),
 		})
 	}
 	return append(scenarios, Scenario{
 		Name: Watchers, Title: fmt.Sprintf("%d clients watch a leader", idleClients),
 		Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours,
-		run: idleWatchers,
+		run: idleWatchers(idleClients),
+	}, Scenario{
+		Name: FewWaiters, Title: fmt.Sprintf("%d clients wait for a lock", fewClients),
+		Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours, Extra: true,
+		run: idleWaiters(fewClients, 0),
+	}, Scenario{
+		Name: FewWatchers, Title: fmt.Sprintf("%d clients watch a leader", fewClients),
+		Columns: metrics{result.CommandRate, result.ServingCPU}, Peers: ours, Extra: true,
+		run: idleWatchers(fewClients),
 	})
 }
 

@@ -183,7 +183,7 @@ func (b *Bed) AwaitWaiters(name string, n int) {
 	b.t.Helper()
 	Eventually(b.t, strconv.Itoa(n)+" waiters for "+name, func() bool {
 		return !slices.ContainsFunc(b.Redis, func(r *redis.Client) bool {
-			return r.ZCard(b.t.Context(), wire.Reserved+"queue:"+name).Val() != int64(n)
+			return r.ZLexCount(b.t.Context(), wire.Reserved+"queue:"+name, "(!", "+").Val() != int64(n)
 		})
 	})
 }
