@@ -397,3 +397,17 @@ func TestFormatOfANewGroupAndOfAWipedMaster(t *testing.T) {
 		}
 	}
 }
+
+func TestMastersThatWereFullDuringTheirSitOutAreAdmitted(t *testing.T) {
+	t.Parallel()
+	short := redlock.WithMaxTTL(2 * time.Second)
+	bed := locktest.NewBed(t, 3).Warm(short)
+	c := bed.Open(short)
+	must(t, take(t, c, name).Release(t.Context()))
+	bed.Do(nil, "flushall")
+	locktest.AwaitState(t, c, redlock.SittingOut, 0, 1, 2)
+	bed.Do(nil, "config", "set", "maxmemory", 1)
+	locktest.AwaitState(t, c, redlock.Down, 0, 1, 2)
+	bed.Do(nil, "config", "set", "maxmemory", 0)
+	obtain(t, c, name) // with no Status, which would admit them
+}

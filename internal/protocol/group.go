@@ -152,7 +152,8 @@ func (c *Client) hearChange(master int, before, now heard) bool {
 		g.ready = false
 	}
 	c.considerCatchUps()
-	if state.SitsOut() && was.Since != state.Since {
+	// No pass is planned for a master while it cannot write.
+	if state.SitsOut() && (was.Since != state.Since || before.unwritable != nil && now.unwritable == nil) {
 		c.rejoin.want()
 	}
 	if !g.ready && g.sawGrant && c.hasVoters() {

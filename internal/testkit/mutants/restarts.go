@@ -3,6 +3,9 @@ package main
 const credit = "TestSitOutCountsFromTheStartOnlyWithTheState"
 
 var restartMutants = []mutant{
+	{"a new pass for a master that can write again", lock, "TestMastersThatWereFullDuringTheirSitOutAreAdmitted", []edit{
+		{"internal/protocol/group.go", "|| before.unwritable != nil && now.unwritable == nil) {", ") {"},
+	}},
 	{"a failover counting as a loss", lock, "TestFailoverAndBackIsALossAndABackupIsNot", []edit{
 		{examineLua, "has_evicted or was_replica and", "has_evicted or false and"},
 	}},

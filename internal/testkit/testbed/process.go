@@ -158,7 +158,13 @@ func (p *Process) Wipe() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.kill()
-	return os.RemoveAll(p.Dir())
+	// A child that it forked to save may still be writing there.
+	err := os.RemoveAll(p.Dir())
+	for tries := 0; err != nil && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond)
+		err = os.RemoveAll(p.Dir())
+	}
+	return err
 }
 
 // Pause implements [Server].
