@@ -403,11 +403,11 @@ func TestMastersThatWereFullDuringTheirSitOutAreAdmitted(t *testing.T) {
 	short := redlock.WithMaxTTL(2 * time.Second)
 	bed := locktest.NewBed(t, 3).Warm(short)
 	c := bed.Open(short)
-	must(t, take(t, c, name).Release(t.Context()))
+	take(t, c, name, redlock.WithTTL(time.Second))
 	bed.Do(nil, "flushall")
 	locktest.AwaitState(t, c, redlock.SittingOut, 0, 1, 2)
 	bed.Do(nil, "config", "set", "maxmemory", 1)
 	locktest.AwaitState(t, c, redlock.Down, 0, 1, 2)
 	bed.Do(nil, "config", "set", "maxmemory", 0)
-	obtain(t, c, name) // with no Status, which would admit them
+	obtain(t, c, name, redlock.WithTTL(time.Second)) // with no Status, which would admit them
 }
