@@ -65,8 +65,10 @@ type Watcher interface {
 	Watch(ctx context.Context, name string) error
 }
 
-func (c redfenceClient) Watch(ctx context.Context, name string) (err error) {
-	for _, err = range election.New(c.Client, name, "").Watch(ctx) {
+func (c redfenceClient) Watch(ctx context.Context, name string) error {
+	var last error
+	for _, err := range election.New(c.Client, name, "").Watch(ctx) {
+		last = err
 	}
-	return cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), last)
 }
