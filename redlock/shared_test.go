@@ -187,6 +187,7 @@ func TestSemaphoreServesItsWaitersInOrder(t *testing.T) {
 	}
 	for i, granted := range grants {
 		must(t, holding[i].Release(t.Context()))
-		holding = append(holding, granted()) // any other winner would hold for good
+		holding = append(holding, granted())               // any other winner would hold for good
+		bed.AwaitWaiters(name+":permit:", len(grants)-i-1) // a master that lags would call the wrong one
 	}
 }

@@ -116,7 +116,6 @@ func (a *Acquire) standAside(name string) {
 	a.stoodAside++
 	a.blocker = ""
 	others := wire.NewKeys(c.Prefix, slices.DeleteFunc(slices.Clone(a.Names), func(n string) bool { return n == name })...)
-	c.send(c.all, others.Leave(a.ticket))
 
 	isFree := func(rs replies) quorum.Result {
 		free := len(listedBy(rs)[0])
@@ -126,6 +125,7 @@ func (a *Acquire) standAside(name string) {
 	var peek func()
 	peek = func() {
 		a.rearm()
+		c.send(c.all, others.Leave(a.ticket)) // each time, since a Peek keeps the ticket alive where a Leave was lost
 		a.ask(keys.Peek(a.ticket), func(rs replies) bool { return rs.isHeard() && isFree(rs) != quorum.Pending }, func(rs replies) {
 			if rs.heard() == quorum.Won && isFree(rs) == quorum.Lost {
 				a.sleep(a.poll(), peek)

@@ -62,7 +62,7 @@ func (w *world) traceCall(f *flight, call wire.Call) {
 	if call.Err != nil {
 		fmt.Fprintln(w.trace, call.Err)
 	} else {
-		fmt.Fprintf(w.trace, " %+v\n", *call.State)
+		fmt.Fprintf(w.trace, " %+v\n", call.State)
 	}
 }
 

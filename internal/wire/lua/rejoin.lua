@@ -98,6 +98,9 @@ local function let_in(new_floor, new_size, new_format)
   if new_format == '2' or format == '2' then
     to_format_2(since)
   end
+  if longest <= usual then -- what was listed while it knew no base is not long after all
+    redis.pcall('DEL', prefix .. 'redfence:long')
+  end
   call('HDEL', state, 'since', 'epoch', 'claim', 'claimed', 'fenced', 'mature', 'was', longest == 0 and 'longest' or 'keep')
   since, size, member = false, new_size, true
 end
