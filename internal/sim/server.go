@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/redfence/redfence/internal/protocol"
@@ -48,6 +49,12 @@ func (s *server) clockAt(t time.Duration) int64 {
 func (s *server) knowsOfGrant() bool {
 	longest := s.at().Field(wire.StateKey(s.w.prefix), "longest")
 	return longest != "" && longest != "0"
+}
+
+func (s *server) listsLongTTL() bool {
+	longest, _ := strconv.Atoi(s.at().Field(wire.StateKey(s.w.prefix), "longest"))
+	usual, _ := strconv.Atoi(s.at().Field(wire.StateKey(s.w.prefix), "usual"))
+	return longest > usual
 }
 
 func (s *server) publish(channel, message string) (heard bool) {

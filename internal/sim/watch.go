@@ -190,6 +190,9 @@ func (w *world) checkTidy() {
 	for _, s := range w.servers {
 		for _, key := range s.at().Keys() {
 			name := strings.TrimPrefix(key, w.prefix)
+			if name == wire.Reserved+"long" && s.listsLongTTL() {
+				continue // part of the state, until a client's beat finds its leases over
+			}
 			isLock := !strings.HasPrefix(name, wire.Reserved)
 			if c := s.Content(key); c.Left < 0 && key != wire.StateKey(w.prefix) || isLock && w.climate == calm && !w.watch.lingering[name] {
 				w.violate(name, "master %d is left with %q: %+v", s.index, key, c)
