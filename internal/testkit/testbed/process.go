@@ -158,11 +158,15 @@ func (p *Process) Wipe() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.kill()
-	// A child that it forked to save may still be writing there.
-	err := os.RemoveAll(p.Dir())
+	return removeAll(p.Dir())
+}
+
+// removeAll tries again, since a child that a server forked to save may still be writing.
+func removeAll(dir string) error {
+	err := os.RemoveAll(dir)
 	for tries := 0; err != nil && tries < 100; tries++ {
 		time.Sleep(10 * time.Millisecond)
-		err = os.RemoveAll(p.Dir())
+		err = os.RemoveAll(dir)
 	}
 	return err
 }
@@ -184,5 +188,5 @@ func (p *Process) signal(send func(*os.Process) error) error {
 
 // Close implements [Server].
 func (p *Process) Close() error {
-	return errors.Join(p.Kill(), os.RemoveAll(p.root), p.port.Close())
+	return errors.Join(p.Kill(), removeAll(p.root), p.port.Close())
 }
