@@ -3,6 +3,7 @@ package redlock_test
 import (
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/redfence/redfence/internal/wire"
@@ -12,10 +13,28 @@ import (
 // briskClient returns a client that has taken one lock right after another, and holds none.
 func (b *bubble) briskClient() *redlock.Client {
 	c := b.open()
-	for range 3 {
-		must(b.t, take(b.t, c, "warm-up").Release(b.t.Context()))
-	}
+	b.lockBriefly(c, 3, 0)
 	return c
+}
+
+func (b *bubble) lockBriefly(c *redlock.Client, times int, hold time.Duration) {
+	for range times {
+		lease := take(b.t, c, "brief")
+		time.Sleep(hold)
+		must(b.t, lease.Release(b.t.Context()))
+	}
+}
+
+// countedTo returns on how many masters the counter of a lease's name stands at its token.
+func (b *bubble) countedTo(lease *redlock.Lease) (n int) {
+	b.change(func() {
+		for i := range b.masters {
+			if b.masters[i].Field(wire.StateKey(""), strconv.Itoa(wire.Counter(lease.Names()[0]))) == lease.Token().String() {
+				n++
+			}
+		}
+	})
+	return n
 }
 
 func TestTimingBriskRequestsReachTheMinoritySoonAfter(t *testing.T) {
@@ -35,12 +54,56 @@ func TestTimingBriskRequestsReachTheMinoritySoonAfter(t *testing.T) {
 		want("after a longer hold", 0)
 
 		lease = take(t, c, name)
+		want("at the grant after that", 3)
+		must(t, lease.Release(t.Context()))
+		b.lockBriefly(c, 2, 0)
+		lease = take(t, c, name)
 		must(t, lease.Extend(t.Context(), lease.TTL()))
 		want("after another request", 3)
 		must(t, lease.Release(t.Context()))
 		want("after a short hold", 1)
 		must(t, c.Close())
 		want("after Close", 0)
+	})
+}
+
+func TestTimingBriskClientKeepsOnlyWholeLocksBackForLonger(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *bubble) {
+		c := b.briskClient()
+		last := take(t, c, name)
+		must(t, last.Release(t.Context()))
+		b.lockBriefly(c, 3, time.Millisecond)
+		if n := b.countedTo(last); n != 2 {
+			t.Errorf("three locks later, %d masters have counted the token", n)
+		}
+		b.lockBriefly(c, 16, time.Millisecond)
+		if n := b.countedTo(last); n != 3 {
+			t.Errorf("many locks later, %d masters have counted the token", n)
+		}
+
+		first := take(t, c, "first")
+		b.lockBriefly(c, 2, 0)
+		held := take(t, c, "held")
+		must(t, first.Release(t.Context()))
+		b.lockBriefly(c, 3, time.Millisecond)
+		if n := b.countedTo(held); n != 3 {
+			t.Errorf("%d masters have voted for a lease that is still held", n)
+		}
+	})
+}
+
+func TestTimingBriskDetachLeavesNoKeyBehindTheHeir(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *bubble) {
+		heir := b.open()
+		handle, err := take(t, b.briskClient(), name).Detach()
+		must(t, err)
+		synctest.Wait()
+		lease, err := heir.Adopt(t.Context(), handle)
+		must(t, err)
+		must(t, lease.Release(t.Context()))
+		if time.Sleep(2 * time.Millisecond); b.holding() != 0 {
+			t.Error("a master still has a key")
+		}
 	})
 }
 
@@ -53,13 +116,9 @@ func TestTimingBriskClientKeepsTheCountersInStep(t *testing.T) {
 			must(t, last.Release(t.Context()))
 		}
 		time.Sleep(2 * time.Millisecond)
-		b.change(func() {
-			for i := range b.masters {
-				if got := b.masters[i].Field(wire.StateKey(""), strconv.Itoa(wire.Counter(name))); got != last.Token().String() {
-					t.Errorf("master %d has counted to %s, and the token is %v", i, got, last.Token())
-				}
-			}
-		})
+		if n := b.countedTo(last); n != 3 {
+			t.Errorf("%d masters have counted to the last token", n)
+		}
 	})
 }
 
@@ -89,6 +148,17 @@ func TestTimingALoneLockGoesToEveryMasterAtOnce(t *testing.T) {
 		}
 		if must(t, lease.Release(t.Context())); b.holding() != 0 {
 			t.Error("a master still has the key")
+		}
+	})
+}
+
+func TestTimingOnALongLinkNothingIsKeptBack(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *bubble) {
+		c := b.open()
+		b.change(func() { b.delay = 30 * time.Millisecond })
+		b.lockBriefly(c, 5, 0)
+		if take(t, c, name); b.holding() != 3 {
+			t.Error("a master has not been asked")
 		}
 	})
 }

@@ -159,3 +159,19 @@ func TestTimingWatcherAsksRarelyAndHearsOfEachChange(t *testing.T) {
 		sees("an expiry", nil)
 	})
 }
+
+func TestTimingClientGivesWayToItsSuccessor(t *testing.T) {
+	inBubble(t, func(t *testing.T, b *bubble) {
+		holder, c := take(t, b.open(), name), b.open()
+		time.AfterFunc(time.Second, func() { must(t, holder.Release(t.Context())) })
+		lease := obtain(t, c, name)
+		turns, _ := b.queueUp(1)
+		must(t, lease.Release(t.Context()))
+		start := time.Now()
+		time.AfterFunc(time.Second, func() { must(t, (<-turns).lease.Release(t.Context())) })
+		obtain(t, c, name)
+		if tries := b.sent("acquire_wanted", start); len(tries) < 2 || tries[0] != 0 || tries[1] != time.Millisecond {
+			t.Errorf("the successor and the client tried at %v", tries)
+		}
+	})
+}

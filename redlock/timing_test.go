@@ -234,7 +234,7 @@ func TestTimingRenewalsThatFallDueTogetherShareTheirCalls(t *testing.T) {
 		var leases []*redlock.Lease
 		for _, name := range "abcdefghijklmnopqrst" {
 			leases = append(leases, take(t, c, string(name), redlock.WithTTL(9*time.Second), redlock.WithAutoRenew()))
-			time.Sleep(4 * time.Millisecond)
+			time.Sleep(14 * time.Millisecond)
 		}
 		time.Sleep(3 * time.Second)
 		if times := b.sent("extend_each", start); len(times) == 0 || times[0] != 3*time.Second || times[len(times)-1] != times[0] {

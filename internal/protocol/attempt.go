@@ -37,8 +37,7 @@ func (a *Acquire) request() *wire.Request {
 		return a.adoptionRequest()
 	}
 	r := a.attempt.Acquire(a.keyTTL(), a.ticket, a.permits.vacant)
-	if a.isExclusive() && (a.reason != nil || a.c.brisk.passed == a.Names[0]) {
-		a.c.brisk.passed = ""
+	if a.expectsRivals() {
 		return r.Contended()
 	}
 	return r
@@ -117,7 +116,7 @@ func (a *Acquire) grant(rounds int) {
 	c, t := a.c, &a.attempt
 	l := &Lease{
 		Request: a.Request, Names: t.names, Token: t.ballot.Candidate(), Permit: a.permits.trying, Votes: t.ballot.Backers(), Rounds: rounds,
-		c: c, attempt: t.Attempt, ticket: a.ticket, until: t.start.Add(clock.Validity(a.TTL, c.DriftFactor)),
+		c: c, attempt: t.Attempt, ticket: a.ticket, waitedLong: a.hasWaitedLong(), until: t.start.Add(clock.Validity(a.TTL, c.DriftFactor)),
 	}
 	switch {
 	case c.closed:

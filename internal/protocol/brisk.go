@@ -7,31 +7,32 @@ import (
 	"github.com/redfence/redfence/internal/wire"
 )
 
-// A round needs only a majority. So while a client's lone caller takes one free
+// A round needs only a majority. So while a client's lone caller takes one brief
 // lock right after another, only the quickest majority is asked at once. The
 // other masters get the same requests a moment later, several to a call. To the
 // protocol that is a slow link. Any other request, and any doubt, ends the wait.
 
 const (
-	// lateBy bounds that moment. On a long link only a Release is kept back, and for four rounds.
+	// lateBy bounds that moment. On a long link it is four rounds.
 	lateBy = 2 * time.Millisecond
 	// Of so many attempts two go to all at once, to find out who is quickest now.
 	raceEvery = 64
 
-	giveWay = time.Millisecond // see isBehindSuccessor
+	// Whole locks may wait for longer. These bound them, since a large call holds up
+	// others, and a counter that lags costs another client a Confirm.
+	maxLate, maxLag = 32, 30 * time.Millisecond
 )
 
 // brisk is what a client knows of its latest lock.
 type brisk struct {
 	late  []Send
+	since time.Time
 	timer timer
 
-	quickest Set // the first majority to vote, or none if something was in the way
+	quickest Set // the first majority to vote, or none if it was slow or something was in the way
 	took     time.Duration
-	released time.Time
-	waited   time.Duration
-	passed   string // its name, if the Release woke a waiter
-	streak   int    // of attempts that came right after a Release
+	released time.Time // if it was held only briefly
+	streak   int       // of attempts that came right after such a Release
 }
 
 func (b *brisk) patience() time.Duration { return max(lateBy, 4*b.took) }
@@ -50,10 +51,23 @@ func (o *op) askBriskly(may bool, request *wire.Request, enough func(replies) bo
 		return enough(rs)
 	}, then)
 	request.Sink = o.round
+	if request.Votes() && !b.canWait(c.now.Time) {
+		c.sendLate()
+	}
 	if len(b.late) == 0 {
+		b.since = c.now.Time
+	}
+	if request.Votes() || len(b.late) == 0 {
 		c.after(&b.timer, b.patience(), c.sendLate)
 	}
 	c.Out.Sends, b.late = append(c.Out.Sends, Send{b.quickest, request}), append(b.late, Send{c.all &^ b.quickest, request})
+}
+
+// canWait reports whether what is kept back is only whole locks, taken and
+// released. They leave no key, and are sent just to keep the counters in step.
+func (b *brisk) canWait(now time.Time) bool {
+	n := len(b.late)
+	return n >= 2 && n < maxLate && now.Sub(b.since) < maxLag && b.late[n-2].Request.Attempt == b.late[n-1].Request.Attempt
 }
 
 func (c *Client) sendLate() {
@@ -70,22 +84,20 @@ func (a *Acquire) isBrisk() bool {
 		b.streak = 0
 	}
 	b.released = time.Time{}
-	return b.took < lateBy/2 && b.streak%raceEvery > 1
+	return b.streak%raceEvery > 1 && b.patience() < a.TTL/10
 }
 
 func (a *Acquire) noteGrant(l *Lease) {
 	b := &a.c.brisk
 	quickest := a.attempt.votes.with(wire.Voted)
-	if l.Rounds > 1 || a.reason != nil {
+	b.took = -a.attempt.start.Left(l.Granted)
+	if l.Rounds > 1 || a.reason != nil || b.took >= maxLag {
 		quickest = 0
 	}
 	if quickest != b.quickest {
 		a.c.sendLate() // no request may pass one that was kept back
 	}
-	b.quickest, b.took, b.waited = quickest, -a.attempt.start.Left(l.Granted), 0
-	if !a.blockedSince.IsZero() {
-		b.waited = a.c.now.Time.Sub(a.arrived)
-	}
+	b.quickest = quickest
 }
 
 // isBrisk reports whether the lease's Release may go to the quickest first.
@@ -95,16 +107,12 @@ func (l *Lease) isBrisk() bool {
 
 func (l *Lease) noteRelease(rs replies) {
 	b := &l.c.brisk
-	if b.released = l.c.now.Time; rs.passed() {
-		b.passed, b.quickest = l.Names[0], 0
+	if l.Held() < b.patience() {
+		b.released = l.c.now.Time
 	}
-}
-
-// isBehindSuccessor reports whether the client has just handed the name to the
-// first of a long queue. A try now would only get in the way of that one's.
-func (a *Acquire) isBehindSuccessor() bool {
-	b := &a.c.brisk
-	return b.passed == a.Names[0] && b.waited > 10*giveWay && a.c.now.Time.Sub(b.released) < giveWay
+	if rs.passed() {
+		b.quickest = 0
+	}
 }
 
 func (rs replies) passed() bool {

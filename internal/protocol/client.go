@@ -95,6 +95,7 @@ type Client struct {
 	vacated  vacated
 	freed    recentlyFreed
 	brisk    brisk
+	turn     turn
 	nobody   wire.Value
 }
 
@@ -146,11 +147,18 @@ func (c *Client) Answer(master int, answers []wire.Answer) {
 }
 
 // Due returns when [Client.Tick] is next needed by each clock, or a zero time.
-func (c *Client) Due() (lease, other time.Time) { return c.leaseTimers.due(), c.timers.due() }
+func (c *Client) Due() (lease, other time.Time) {
+	lease = c.leases.compareAt // set whenever a lease has a timer
+	if next := c.leaseTimers.due(); !next.IsZero() && next.Before(lease) {
+		lease = next
+	}
+	return lease, c.timers.due()
+}
 
 // Tick does what is due.
 func (c *Client) Tick() {
 	c.leaseTimers.run(c.now.Lease.Time)
+	c.compareClocks()
 	c.timers.run(c.now.Time)
 }
 

@@ -43,6 +43,7 @@ type Lease struct {
 	renewalErr error // why the latest renewal failed
 	index      int   // in the client's leases
 	freed      bool
+	waitedLong bool
 }
 
 func (l *Lease) begin(start clock.Instant) {

@@ -17,8 +17,9 @@ const (
 // leases are the leases that a client has not yet freed.
 type leases struct {
 	all      []*Lease
-	watch    timer
 	compared clock.Instant
+	// compareAt is zero while there is nothing to watch. As a timer it would keep renewals from going together.
+	compareAt time.Time
 }
 
 // suspension returns for how long the machine was suspended between reading then and now.
@@ -32,8 +33,8 @@ func suspension(then, now clock.Instant) time.Duration {
 func (c *Client) addLease(l *Lease) {
 	ls := &c.leases
 	l.index, ls.all = len(ls.all), append(ls.all, l)
-	if ls.watch.place == 0 {
-		c.watchClocks()
+	if ls.compareAt.IsZero() {
+		ls.planComparison(c.now.Lease)
 	}
 }
 
@@ -45,18 +46,22 @@ func (c *Client) removeLease(l *Lease) {
 	c.leaseTimers.stop(&l.timer)
 }
 
-// watchClocks has every lease look at the time if the machine has slept.
-func (c *Client) watchClocks() {
-	ls := &c.leases
-	ls.compared = c.now.Lease
-	c.leaseTimers.set(&ls.watch, ls.compared.Time.Add(suspensionPoll), func() {
-		if suspension(ls.compared, c.now.Lease) > 0 {
-			for _, l := range c.Leases() {
-				l.tick()
-			}
+func (ls *leases) planComparison(now clock.Instant) {
+	ls.compared, ls.compareAt = now, now.Time.Add(suspensionPoll)
+}
+
+// compareClocks has every lease look at the time if the machine has slept.
+func (c *Client) compareClocks() {
+	ls, now := &c.leases, c.now.Lease
+	if ls.compareAt.IsZero() || now.Time.Before(ls.compareAt) {
+		return
+	}
+	if suspension(ls.compared, now) > 0 {
+		for _, l := range c.Leases() {
+			l.tick()
 		}
-		if c.HasLeases() {
-			c.watchClocks()
-		}
-	})
+	}
+	if ls.compareAt = (time.Time{}); c.HasLeases() {
+		ls.planComparison(now)
+	}
 }

@@ -100,3 +100,19 @@ func TestRuleClientFreesItsOwnStaleKey(t *testing.T) {
 	a.hears(all).isRefused(lock(long), X|Z)
 	h.actor("B").gets(lock(long), X|Z)
 }
+
+func TestRuleSetRepeatsALostLeave(t *testing.T) {
+	h := begin(t, 3)
+	h.actor("A").gets(lock(long, "a"), all)
+	set, waits := h.actor("set"), lock(long, "a", "b")
+	waits.Wait = true
+	set.asks(waits, all)
+	poll := func(lost pick) {
+		h.pause(time.Second)
+		set.at().Tick()
+		set.runLosing(anything, lost)
+	}
+	poll(to(all, wire.KindLeave)) // it stands aside
+	poll(nothing)
+	h.actor("B").gets(lock(long, "b"), all)
+}

@@ -34,6 +34,7 @@ func (l *Lease) Release(caller Caller) *Release {
 	request := l.free()
 	r.askBriskly(brisk, request, r.isDecided, func(rs replies) {
 		l.noteRelease(rs)
+		l.noteTurn(rs)
 		c.freed.addAfter(request) // any sooner, a second release could overtake this one and make it look lost
 		var err error
 		switch {

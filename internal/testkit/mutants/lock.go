@@ -52,7 +52,7 @@ var lockMutants = []mutant{
 		{rejoinGo, "r.ask(wire.Hello(), replies.complete, func(before replies) {\n\t\tr.before, r.paused = before, r.survey\n\t\tr.resume()\n\t})",
 			"r.ask(wire.Survey(), func(rs replies) bool { return rs.count(wire.Pending) <= 1 }, func(early replies) {\n" +
 				"r.ask(wire.Hello(), replies.complete, func(before replies) {\nr.before = before\n" +
-				"for i := range early { if early[i].Status == wire.Pending { early[i] = wire.Reply{Status: wire.Numbers, State: before[i].State, Detail: &wire.Detail{Numbers: []int64{0, 0}}} } }\nr.admit(early) }) })"},
+				"for i := range early { if early[i].Status == wire.Pending && before[i].State == nil { early[i] = before[i] } else if early[i].Status == wire.Pending { early[i] = wire.Reply{Status: wire.Numbers, State: before[i].State, Detail: &wire.Detail{Numbers: []int64{0, 0}}} } }\nr.admit(early) }) })"},
 		{rejoinGo, "cold := c.mayBeCold() &&", "cold := r.wasCold &&"},
 	}},
 	{"waiting for a majority of voters", lock, "TestRuleFirstAcquireWaitsForVoters", []edit{
@@ -82,6 +82,15 @@ var lockMutants = []mutant{
 	{"the floor in Acquire", lock, "TestRuleEveryPathKeepsToTheFloorAndSitsOut", []edit{
 		{rulesLua, "counted > floor and counted or floor + 1", "counted"},
 	}},
+	{"raising the counters of a batch", histories, "TestRuleBatchVotesRiseFromTheFloor", []edit{
+		{lockLua, "call('HSET', state, unpack(raised))", ""},
+	}},
+	{"the key check for a batch", histories, "TestRuleBatchRefusesAHeldName", []edit{
+		{lockLua, "unwanted(first, first + count - 1, gate, true)", "unwanted(first, first + count - 1, gate)"},
+	}},
+	{"no vote in a batch while sitting out", histories, "TestRuleBatchGetsNoVoteInASitOut", []edit{
+		{lockLua, "count > 1 and not since and", "count > 1 and"},
+	}},
 	{"one vote for each server", lock, "TestRuleOneServerHasOneVote", []edit{
 		{"internal/protocol/round.go", "other.ID == id", "false"},
 		{"internal/protocol/group.go", "a.state.ID == b.state.ID", "false"},
@@ -101,6 +110,10 @@ var lockMutants = []mutant{
 	}},
 	{"a set's waiter standing aside", lock, "TestHolderGetsAFreeNameThatAWaitingSetWants", []edit{
 		{"internal/protocol/wait.go", "if now.Sub(a.blockedSince) >", "if false && now.Sub(a.blockedSince) >"},
+	}},
+	{"a set's waiter repeating its Leave", histories, "TestRuleSetRepeatsALostLeave", []edit{
+		{"internal/protocol/wait.go", "c.send(c.all, others.Leave(a.ticket))", ""},
+		{"internal/protocol/wait.go", "\tpeek()\n}", "c.send(c.all, others.Leave(a.ticket))\npeek()\n}"},
 	}},
 	{"a settled token in Leader", "./election", "TestLeaderDoesNotReportAVoteThatMayBeOutbid", []edit{
 		{"election/leader.go", "case !holder.Settled:", "case false:"},
