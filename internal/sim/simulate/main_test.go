@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"regexp"
 	"strings"
@@ -14,6 +15,17 @@ func TestLastLineSumsUp(t *testing.T) {
 	}
 	if !regexp.MustCompile(`Confirm\n(?s:.*)\ngrants=[1-9]\d* faults=\d+ violations=0 digest=[0-9a-f]{16}\n$`).MatchString(out.String()) {
 		t.Errorf("got %s", &out)
+	}
+}
+
+func TestTraceShowsTheCallsAndChangesNothing(t *testing.T) {
+	var plain, traced strings.Builder
+	args := []string{"-seeds", "1-4", "-no-crowds"}
+	if err := errors.Join(run(args, &plain, io.Discard), run(append(args, "-trace"), &traced, io.Discard)); err != nil {
+		t.Fatal(err)
+	}
+	if calls, ok := strings.CutSuffix(traced.String(), plain.String()); !ok || !strings.Contains(calls, "release") {
+		t.Errorf("the trace has %d bytes, and should show releases and end with %s", traced.Len(), &plain)
 	}
 }
 
