@@ -48,6 +48,7 @@ func (w *world) restart(s *server, kind history.FaultKind, data master.Snapshot,
 func (w *world) masterFault(kind history.FaultKind, s *server) history.Fault {
 	f := history.Fault{Kind: kind, Masters: []int{s.index}}
 	w.storm.lostState = w.storm.lostState || kind.LosesState()
+	s.forgot = s.forgot || kind.LosesState()
 	for _, other := range w.servers {
 		if other.knowsOfGrant() {
 			f.Remember = append(f.Remember, other.index)
@@ -158,8 +159,9 @@ func evict(w *world, l *link) {
 // damage makes nonsense of a number in the master's state.
 func damage(w *world, l *link) {
 	s, field, value := l.server, "floor", pick(w.dice, "", "x", "-1")
-	if w.chance(0.5) {
+	if forgot := s.forgot; w.chance(0.5) {
 		field, value = strconv.Itoa(wire.Counter(w.anyName())), "x"
+		defer func() { s.forgot = forgot }() // the other counters may vote until this one is used
 	}
 	w.lose(s, damaged, 0, func() bool { return s.at().Damage(wire.StateKey(w.prefix), field, value) }, func() {})
 }

@@ -18,6 +18,7 @@ type server struct {
 	step  time.Duration // how far its clock has been set
 
 	down, frozen, demoted bool
+	forgot                bool     // it has lost state since its last Admit
 	backlog               []func() // what arrived while it was frozen
 	old                   master.Snapshot
 	echoes                []echo

@@ -73,6 +73,9 @@ func (w *world) observe(f *flight, call wire.Call) {
 		if w.climate == calm {
 			w.checkOrder(f.server, r)
 		}
+		if status == wire.Voted {
+			w.observeVote(f)
+		}
 		if status == wire.Voted || status == wire.OK && r.Kind == wire.KindRelease {
 			continue
 		}
@@ -83,6 +86,7 @@ func (w *world) observe(f *flight, call wire.Call) {
 		case status == wire.Failed && w.watch.reached[damaged] == 0:
 			w.violate("", "master %d failed a request to %s: %v", f.server.index, r.Kind, a.Reply.Err)
 		case r.Kind == wire.KindSurvey || r.Kind == wire.KindRegroup:
+			f.server.forgot = f.server.forgot && r.Kind != wire.KindRegroup // which admits too
 			if f.server.Now <= w.watch.highestVote && w.watch.clockBehind == 0 {
 				w.watch.clockBehind = w.now
 			}
@@ -94,6 +98,16 @@ func (w *world) observe(f *flight, call wire.Call) {
 	}
 }
 
+func (w *world) observeVote(f *flight) {
+	if f.server.forgot {
+		f.server.forgot = false // one report is enough
+		w.violate("", "master %d has lost state, and votes with no Admit", f.server.index)
+	}
+	if f.repeated && !w.crowd {
+		w.eachHolder(w.tryRival)
+	}
+}
+
 func (w *world) observeAdmit(f *flight) {
 	const longestAt = 4 // after the name, the count, the since and the floor
 	if i := slices.Index(f.call, any(string(wire.KindAdmit))); f.call[i+longestAt] == any(int64(0)) {
@@ -102,7 +116,7 @@ func (w *world) observeAdmit(f *flight) {
 			w.history.Starts = append(w.history.Starts, history.Start{Client: f.client.index, At: f.client.started})
 		}
 	}
-	w.watch.lastAdmit = w.now
+	w.watch.lastAdmit, f.server.forgot = w.now, false
 	w.eachHolder(w.tryRival)
 	if h := w.watch.lastHolder; h != nil && !w.crowd {
 		w.tryRivalToken(h)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -46,6 +47,9 @@ func (m mutant) simulate(overlay string) (string, error) {
 	}
 	out, err := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", *seeds, "-no-crowds", "-failures", "1").CombinedOutput()
 	if found := violation.FindSubmatch(out); found != nil {
+		if bytes.HasPrefix(found[2], []byte("panic")) {
+			return "", fmt.Errorf("the mutant itself is broken: %s: %s", found[1], found[2])
+		}
 		return fmt.Sprintf("%s: %s", found[1], found[2]), nil
 	}
 	if err == nil || strings.Contains(string(out), "violations=0") {
