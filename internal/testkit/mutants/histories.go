@@ -151,7 +151,7 @@ func readerDisplaces(pattern string) []edit {
 }
 
 var readerMutants = []mutant{
-	{"shared: a writer refusing readers", histories, "TestRuleWriterRefusesReaders", readerDisplaces(":writer")},
+	{"shared: a writer refusing readers", histories, "TestRuleWriterRefusesReaders", readerDisplaces(":%d+:")},
 	{"shared: nobody's key refusing readers", histories, "TestRuleNobodysKeyRefusesReaders", readerDisplaces(":nobody")},
 	{"shared: any live reader refusing a writer", histories, "TestRuleAnyLiveReaderRefusesAWriter", []edit{
 		{keysLua, "until cursor == '0'", "until true"},

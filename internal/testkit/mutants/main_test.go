@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"slices"
 	"testing"
 )
@@ -14,7 +15,7 @@ func TestEveryMutantStillFitsTheCode(t *testing.T) {
 }
 
 func TestEveryExcuseOfTheSimulatorHasItsMutant(t *testing.T) {
-	for rule := range beyondSimulator {
+	for _, rule := range slices.Concat(slices.Collect(maps.Values(beyondSimulator))...) {
 		if !slices.ContainsFunc(simulatorMutants(), func(m mutant) bool { return m.rule == rule }) {
 			t.Errorf("there is no mutant without %s", rule)
 		}

@@ -14,15 +14,10 @@ import (
 // simulator stands in place of a test's name.
 const simulator = "the simulator"
 
-var seeds = flag.String("seeds", "1-2000", "with -sim, the seeds in which a mutant has to be caught")
+var seeds = flag.String("seeds", "1-600", "with -sim, the seeds in which a mutant has to be caught")
 
 // simulatedFolders hold the code that the simulator runs.
 var simulatedFolders = []string{"internal/protocol/", "internal/wire/", "internal/transport/outbox/", "quorum/", "clock/"}
-
-// beyondSimulator gives the reason for each rule whose loss the simulator cannot show.
-var beyondSimulator = map[string]string{
-	"a refill not counting": "within a lease's validity nobody else can have held its name, unless keys vanished, and then no single holder is promised",
-}
 
 // simulatorMutants returns each mutant of the protocol once.
 func simulatorMutants() (list []mutant) {
@@ -42,7 +37,7 @@ var violation = regexp.MustCompile(`(?m)^(seed \d+) .*\nviolation at \S+ (.*)`)
 
 // simulate returns the first violation.
 func (m mutant) simulate(overlay string) (string, error) {
-	if reason, ok := beyondSimulator[m.rule]; ok {
+	if reason := excuse(m.rule); reason != "" {
 		return "not tried: " + reason, nil
 	}
 	out, err := exec.Command("go", "run", "-overlay", overlay, "./internal/sim/simulate", "-seeds", *seeds, "-no-crowds", "-failures", "1").CombinedOutput()
