@@ -63,7 +63,7 @@ func command(ctx context.Context, locks []chaos.Lock, args ...string) result {
 var slots = make(chan struct{}, 2)
 
 // run makes a run that lasts for some max TTLs. If the machine was too busy for
-// a verdict, it tries again in slow motion. A verdict is never tried again.
+// a verdict, it tries again, each time slower. A verdict is never tried again.
 func run(t *testing.T, ttls time.Duration, flags string, locks ...chaos.Lock) result {
 	t.Helper()
 	return runAt(t, time.Second, ttls, flags, locks...)
@@ -77,7 +77,7 @@ func runAt(t *testing.T, maxTTL, ttls time.Duration, flags string, locks ...chao
 	t.Parallel()
 	slots <- struct{}{}
 	defer func() { <-slots }()
-	for _, ttl := range []time.Duration{maxTTL, 3 * maxTTL} {
+	for _, ttl := range []time.Duration{maxTTL, 3 * maxTTL, 9 * maxTTL} {
 		out := t.TempDir()
 		r = command(t.Context(), locks, append(strings.Fields(flags), "--max-ttl", ttl.String(), "--duration", (ttls*ttl).String(), "--out", out)...)
 		r.out = out
