@@ -29,7 +29,7 @@ var catchUpMutants = []mutant{
 	}},
 	{"catch-up: Fence before scan", histories, "TestRuleFenceBeforeScan", []edit{
 		{catchupGo, "s.round = c.newRound(", "s.then = func() {\ns.over = false\n" +
-			"c.newRound(replies.complete, func(rs replies) {\nif u.fences[i], s.over = rs[i], true; rs[i].Status != wire.Numbers { s.err = errNotAsked }\nu.gather() }).ask(only(i), wire.Fence(u.since))\n}\n" +
+			"s.round = c.newRound(replies.complete, func(rs replies) {\nif u.fences[i], s.over = rs[i], true; rs[i].Status != wire.Numbers { s.err = errNotAsked }\nu.gather() }).ask(only(i), wire.Fence(u.since))\n}\n" +
 			"s.read(wire.FirstPage)\ncontinue\ns.round = c.newRound("},
 	}},
 	{"catch-up: a new Fence for each since", histories, "TestRuleNewFenceForEachSince", []edit{
