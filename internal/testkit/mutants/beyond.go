@@ -6,6 +6,8 @@ import "slices"
 var beyondSimulator = map[string][]string{
 	"within a lease's validity nobody else can have held its name, unless keys vanished, and then no single holder is promised": {
 		"a refill not counting",
+		"shared: a refilled entry not counting",
+		"a repeated Extend not counting",
 	},
 	"it saves only time or calls, and the simulator bounds those only in a calm or a rolling restart": {
 		"dozing: cutting the tickets' lives",
@@ -15,6 +17,7 @@ var beyondSimulator = map[string][]string{
 		"dozing: the roll call",
 		"dozing: a roll call at a hand-over",
 		"a brisk client asking all once a master is silent",
+		"a brisk client's bound on keeping requests back",
 		"a brisk client sending whole locks in the end",
 		"a brisk client's bound on whole locks",
 		"a brisk client keeping only whole locks back for longer",
@@ -55,6 +58,36 @@ var beyondSimulator = map[string][]string{
 		"a repeated Release being no loss",
 		"a replica staying down between probes",
 		"passing over callers that have gone",
+		"Close sparing a busy lease",
+		"the max hold in Until",
+		"hand-over: a repeated Adopt changing nothing",
+	},
+	"it helps only after every master was wiped, where no single holder is promised": {
+		"the word on wiped masters",
+	},
+	"no run aborts a regroup": {
+		"abort's final seals",
+		"abort's check that a voter forgot nothing",
+	},
+	"harm takes several faults in one order, which the default seeds do not bring; its test plays that history": {
+		"the stored vote in Confirm",
+		"shared: the stored vote in Confirm",
+		"a repeated Acquire changing nothing",
+		"a set's waiter repeating its Leave",
+		"catch-up: Fence before scan",
+		"catch-up: Confirm using the Acquire's marks",
+		"catch-up: the mark changing at Admit",
+		"catch-up: a since that outlives a snapshot",
+		"catch-up: a since that outlives a clock step",
+		"catch-up: a voter for every page",
+		"catch-up: one Admit under a scan",
+		"catch-up: one process under a scan",
+		"catch-up: nobody's key counting for every attempt",
+		"catch-up: Admit waiting for the Puts",
+		"catch-up: the same Admit in a second look",
+		"hand-over: the deadline at the end of the round",
+		"hand-over: never shortening",
+		"regroup's second look at its seals",
 	},
 }
 
