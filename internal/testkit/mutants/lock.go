@@ -31,7 +31,7 @@ var lockMutants = []mutant{
 		{heldLua, "return vote_in(own_value) -- a repeated", "return nil -- a repeated"},
 	}},
 	{"a new attempt id", lock, "TestRuleEveryAttemptHasANewID", []edit{
-		{attemptGo, "c.Random.Uint64", "func() uint64 { return c.ID }"},
+		{attemptGo, "c.now.Time, c.Random.Uint64()", "time.Unix(1.8e9, 0), c.ID"},
 	}},
 	{"sitting out", lock, "TestRuleRestartedMasterSitsOut", []edit{
 		{rejoinGo, "r.forced == r.begun ||", "true ||"},
