@@ -149,6 +149,7 @@ func TestLeaderDoesNotReportAVoteThatMayBeOutbid(t *testing.T) {
 	bed := locktest.WarmBed(t, 3)
 	bed.Raise(2, name, 10)
 	candidate := bed.Client()
+	locktest.AwaitState(t, candidate.Client, redlock.Voting, 0, 1, 2) // an unknown mark would have it start over
 	var votes []*locktest.Gate
 	for _, link := range candidate.Links {
 		votes = append(votes, link.HoldReplies("acquire"))
@@ -160,8 +161,11 @@ func TestLeaderDoesNotReportAVoteThatMayBeOutbid(t *testing.T) {
 	votes[2].Open()
 
 	// The watcher hears two equal votes, and not the higher one that wins.
-	watcher := election.New(bed.Reaching(0, 1).Client, name, "")
-	_, err := watcher.Leader(t.Context())
+	partial := bed.Reaching(0, 1)
+	_, err := partial.Inspect(t.Context(), name)
+	locktest.Must(t, err)
+	watcher := election.New(partial.Client, name, "")
+	_, err = watcher.Leader(t.Context())
 	wantErr(t, err, election.ErrNoLeader)
 	for _, link := range candidate.Links {
 		link.Heal()
