@@ -23,7 +23,7 @@ var transportMutants = []mutant{
 		{"internal/transport/lanes.go", "context.WithCancel(m.ctx)", "context.Background(), func() {}"},
 	}},
 	{"the logger's own goroutine", lock, "TestLocksGoOnWhileTheLoggerAndTheObserverBlock", []edit{
-		{"redlock/reports.go", "r.logged.add(func() {\n", "func(f func()) { f() }(func() {\n"},
+		{"redlock/reports.go", "r.logged.add(func() {\n\t\tswitch", "func(f func()) { f() }(func() {\nswitch"},
 	}},
 
 	{"dropping idle connections", lock, "TestTimingForgottenFlowsCostOneTimeout", []edit{{healthGo, "h.redial = true", ""}}},
