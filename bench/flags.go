@@ -30,7 +30,7 @@ func parse(args []string, stderr io.Writer) (options, error) {
 	var scenarios, peers, masters, mastersFile string
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	flags.StringVar(&scenarios, "scenarios", "", "a `list` of scenarios; callers stands for every callers-…, and so on (default: all but peers-100k and few)")
+	flags.StringVar(&scenarios, "scenarios", "", "a `list` of scenarios; callers stands for every callers-…, and so on (default: all but peers-100k, catchup-foreign and few)")
 	flags.StringVar(&peers, "peers", "", "a `list` of peers (default: all)")
 	flags.DurationVar(&o.Duration, "duration", time.Second, "the length of one measurement; some scenarios take several")
 	flags.IntVar(&o.Rounds, "rounds", 3, "how often to repeat each measurement")

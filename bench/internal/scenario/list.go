@@ -87,13 +87,14 @@ func distinctNames(name, title string, l load) Scenario {
 func throughput() []Scenario {
 	alone := distinctNames(Callers(1), "1 caller", load{clients: 1, callers: 1})
 	alone.ExtraRounds = 2
-	scenarios := []Scenario{alone}
-	for _, n := range []int{16, 64, 256} {
-		scenarios = append(scenarios, distinctNames(Callers(n), fmt.Sprintf("%d callers of one client", n), load{clients: 1, callers: n}))
+	together := func(n int) Scenario {
+		return distinctNames(Callers(n), fmt.Sprintf("%d callers of one client", n), load{clients: 1, callers: n})
 	}
+	some := together(16)
+	some.Repeated = nil // it has no target
 	apart := distinctNames(Clients, "64 callers with a client each", load{clients: 64, callers: 64})
 	apart.About += " No two callers can share a call, as with 64 processes."
-	return append(scenarios, apart, Scenario{
+	return []Scenario{alone, some, together(64), together(256), apart, {
 		Name: Link, Title: "A 20 ms round trip",
 		About: fmt.Sprintf("%d callers share one client, and pause for up to %v before each call, so that they are out of step. "+
 			"The unit is an echo through the same proxy during the same load. etcd's members reach each other with no delay, which favours it.",
@@ -105,14 +106,14 @@ func throughput() []Scenario {
 		Compared: metrics{result.RoundTrips},
 		Peers:    everyLock(),
 		run:      slowLink,
-	}, Scenario{
+	}, {
 		Name: Overload, Title: humanize.Comma(crowd) + " callers of one client, beside renewing leases",
 		About: fmt.Sprintf("The callers all start at once, and every cycle takes a new name. Meanwhile the client renews %d leases with a TTL of %v. "+
 			"The usual rate is that of %d callers on the same client, just before.", crowdLeases, crowdTTL, usualCrowd),
 		Columns: metrics{result.Cycles, result.UsualCycles, result.Lost, result.Failed, result.Gap, result.AcquireWorst},
 		Peers:   names{peer.Redfence}, Harmless: true, Heavy: true,
 		run: overload,
-	})
+	}}
 }
 
 func waiting() []Scenario {
@@ -142,7 +143,7 @@ func waiting() []Scenario {
 			About:    fmt.Sprintf("Each holds for 1 ms. A wait that lasts %v past the end of the trial counts as failed.", grace),
 			Columns:  metrics{result.Calls, result.Commands, result.Cycles, result.AcquireP99, result.Failed, result.TwoHolders},
 			Compared: metrics{result.Calls},
-			Peers:    names{peer.Redfence, peer.RedsyncRetry, peer.Rueidislock}, Repeated: names{peer.Redfence}, Harmless: true,
+			Peers:    names{peer.Redfence, peer.RedsyncRetry, peer.Rueidislock}, Harmless: true,
 			run: steady(load{clients: 1, callers: n, oneName: true, hold: time.Millisecond}, 1),
 		})
 	}
@@ -257,7 +258,7 @@ func catchUps() []Scenario {
 	}, {
 		Name: CatchUpForeign, Title: "The same with 100 leases, beside a million foreign keys",
 		About:   "The group has no prefix, so every key is looked at.",
-		Columns: columns, Peers: ours,
+		Columns: columns, Peers: ours, Extra: true,
 		run: catchUp(100, 1_000_000),
 	}}
 }
@@ -267,7 +268,7 @@ func protocol() []Scenario {
 	return []Scenario{{
 		Name: ManyNames, Title: "Acquires in one round: many names",
 		About:   "256 callers share one client, with an observer that counts rounds.",
-		Columns: columns, Peers: ours, Repeated: ours, Harmless: true,
+		Columns: columns, Peers: ours, Harmless: true,
 		run: countRounds(load{clients: 1, callers: 256}),
 	}, {
 		Name: ManyClients, Title: "Acquires in one round: many clients",
