@@ -57,7 +57,7 @@ func FuzzDecode(f *testing.F) {
 	const voter, out = "id 2 1000 0 1-a:0", "id 1 0 1 - 5-a 7"
 	for i := range all {
 		for _, reply := range []string{
-			"-5", "-7", "0", "nil", "[,]", "3,1", "1800000000000000 " + voter, "9007199254740992 " + voter, "-1 " + out,
+			"-1", "-5", "-7", "0", "nil", "[,]", "3,1", "1800000000000000 " + voter, "9007199254740992 " + voter, "-1 " + out,
 			voter + ",-1", voter + ",-5", voter + ",-7", voter + ",0", voter + ",OOM full", voter + ",err", out + ",-4", voter + ",[,17,]",
 			voter + ",[,-5,0,value,100,]", voter + ",[,-6,2,ticket,100,]", voter + ",[,-7,1,2,]", voter + ",[,-7,1,2,-1,]",
 			voter + ",[,-8,0 run,key,value,9223372036854775807,]", voter + ",[,-8,3,key,value,100,17,]", "id 2 1000 0 - 5 99999999999999999999,-1",
@@ -77,6 +77,12 @@ func FuzzDecode(f *testing.F) {
 		b.Arrange(0)
 		state, answers, err := b.Decode(parse(text))
 		if err != nil {
+			return
+		}
+		if state == nil { // only a lone Release that worked comes without it
+			if len(b.Requests) != 1 || len(answers) != 1 || answers[0].Request.Kind != KindRelease || answers[0].Reply.Status != OK {
+				t.Fatalf("no state, with %+v to %d requests", answers, len(b.Requests))
+			}
 			return
 		}
 		if state.ID == "" || state.Longest < 0 || state.Age < 0 || state.Format > Format || len(answers) != len(b.Requests) {
