@@ -3,7 +3,7 @@ module github.com/redfence/redfence/redlockotel
 go 1.26.0
 
 require (
-	github.com/redfence/redfence v0.0.0-20261227122523-ed2fa7571173
+	github.com/redfence/redfence v0.0.0-20261229112256-92be6be0febb
 	go.opentelemetry.io/otel v1.44.0
 	go.opentelemetry.io/otel/metric v1.44.0
 	go.opentelemetry.io/otel/sdk/metric v1.44.0

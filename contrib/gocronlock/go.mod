@@ -3,7 +3,7 @@ module github.com/redfence/redfence/contrib/gocronlock
 go 1.26.0
 
 require (
-	github.com/redfence/redfence v0.0.0-20261227122523-ed2fa7571173
+	github.com/redfence/redfence v0.0.0-20261229112256-92be6be0febb
 	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/google/uuid v1.6.0
 	github.com/jonboulle/clockwork v0.5.0

@@ -3,7 +3,7 @@ module github.com/redfence/redfence/contrib/kubelock
 go 1.26.0
 
 require (
-	github.com/redfence/redfence v0.0.0-20261227122523-ed2fa7571173
+	github.com/redfence/redfence v0.0.0-20261229112256-92be6be0febb
 	k8s.io/apimachinery v0.37.2
 	k8s.io/client-go v0.37.2
 	k8s.io/klog/v2 v2.140.0

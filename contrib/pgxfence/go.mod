@@ -3,7 +3,7 @@ module github.com/redfence/redfence/contrib/pgxfence
 go 1.26.0
 
 require (
-	github.com/redfence/redfence v0.0.0-20261227122523-ed2fa7571173
+	github.com/redfence/redfence v0.0.0-20261229112256-92be6be0febb
 	github.com/jackc/pgx/v5 v5.13.0
 	golang.org/x/sync v0.22.0
 )

@@ -7,7 +7,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/credentials v1.20.1
 	github.com/aws/aws-sdk-go-v2/service/s3 v1.109.1
 	github.com/aws/smithy-go v1.28.1
-	github.com/redfence/redfence v0.0.0-20261227122523-ed2fa7571173
+	github.com/redfence/redfence v0.0.0-20261229112256-92be6be0febb
 )
 
 require (
